@@ -96,16 +96,8 @@ def alarms_of(model):
     """What a backtest says the daemon should log: (asset, raised at, cleared at) for each alarm."""
 
     def expected(history):
-        backtest, order = run_backtest(model, history), history.time_order()
-        following = dict(zip(order[:-1], history.times[order[1:]], strict=True))
-        return sorted(
-            (
-                history.assets[episode.slot],
-                history.times[episode.first_row],
-                following[episode.last_row] if episode.cleared else None,
-            )
-            for episode in backtest.episodes
-        )
+        alarms = run_backtest(model, history).alarms
+        return sorted((alarm.asset, alarm.raised_at, alarm.cleared_at) for alarm in alarms)
 
     return expected
 

@@ -39,7 +39,11 @@ groups:
               {{- range printf "max(turbinewatch_sensor_value%s)" $sensor | query }} reads {{ printf "%.5g" .Value }}{{ end -}}
               {{- range printf "max(turbinewatch_sensor_expected%s)" $sensor | query }}, expected {{ printf "%.5g" .Value }}{{ end -}}
             {{- else -}}
-              The alarm is over, or the asset cannot be judged now. `turbinewatch alarms` names its sensors
+              {{- range printf "max(turbinewatch_open_alarm{asset=%q, sensor=''})" $labels.asset | query -}}
+                The whole machine has moved, and no single sensor accounts for it
+              {{- else -}}
+                The alarm is over, or the asset cannot be judged now. `turbinewatch alarms` names its sensors
+              {{- end -}}
             {{- end -}}
             {{- range printf "topk(1, turbinewatch_likely_fault_ratio%s)" $asset | query }}. Likely fault: {{ .Labels.fault }}{{ end }}.
           runbook: docs/alerts.md#turbinewatchalarm

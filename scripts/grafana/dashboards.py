@@ -14,7 +14,7 @@ from panels import (
 )
 
 from turbinewatch.engine.states import State
-from turbinewatch.model.model import Chart
+from turbinewatch.model.model import CHART_TITLES
 
 # A raw string: Grafana's own escaping breaks on a name with a quote or an apostrophe.
 THIS_ASSET = "asset=`${asset:raw}`"
@@ -23,15 +23,16 @@ JOB = '{job="turbinewatch"}'
 # Where replicas disagree, the first wins: one that sees comes before one that is blind.
 # The number orders the fleet table.
 STATES = {
-    State.ALARM: (8, "red"),
-    State.WARNING: (4, "yellow"),
+    State.ALARM: (9, "red"),
+    State.WARNING: (5, "yellow"),
+    State.UNFAMILIAR: (4, "super-light-yellow"),
     State.NORMAL: (3, "green"),
     State.SETTLING: (2, "light-blue"),
     State.OFF: (1, "blue"),
-    State.DEGRADED: (5, "orange"),
-    State.NO_DATA: (6, "purple"),
+    State.DEGRADED: (6, "orange"),
+    State.NO_DATA: (7, "purple"),
 }
-NOT_REPORTED = 7
+NOT_REPORTED = 8
 STATE_FIELD = named(
     {code: (state.label.replace("_", " "), colour) for state, (code, colour) in STATES.items()}
     | {NOT_REPORTED: ("not reported", "dark-purple")}
@@ -39,13 +40,6 @@ STATE_FIELD = named(
 ALARM_FIELD = named({0: ("not raised", "gray"), 1: ("raised", "red")})
 SCORE_FIELD = coloured_from(1, "red") | {"decimals": 2}
 AGE_FIELD = {"unit": "s", "decimals": 0}
-CHART_TITLES = {
-    Chart.T2: "T²: an unfamiliar operating point",
-    Chart.Q: "Q: sensors that disagree",
-    Chart.LEVEL: "Level: a lasting shift from the model",
-    Chart.CHANGE: "Change: a shift from the recent past",
-    Chart.DYNAMICS: "Dynamics: unusual movement",
-}
 
 
 def fleet_dashboard() -> Json:

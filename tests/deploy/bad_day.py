@@ -112,7 +112,7 @@ def _publish_fleet(day, port, later):
     healthy = later(50)
     _send(port, _payloads("healthy", healthy))
     _send(port, _payloads("degraded", healthy, missing=healthy.sensors[20:]))
-    _send(port, _payloads("brief", later(500, faults=[Fault("sensor_drift", 0, range(50, 80))])))
+    _send(port, _payloads("brief", later(900, faults=[Fault("sensor_drift", 0, range(50, 80))])))
     wearing = later(150, faults=[Fault("bearing_wear", 0, range(50, 150))])
     payloads = list(_payloads(WORN, wearing, missing=[DEAD_SENSOR]))
     # In parts, so that Prometheus sees the top sensors change.

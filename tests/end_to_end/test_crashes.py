@@ -9,18 +9,23 @@ import numpy as np
 
 import support
 import telemetry
+from histories import fit
 from support import eventually
 from turbinewatch.daemon.journal import Journal
+from turbinewatch.model.tuning import Tuning
 from turbinewatch.operations.install import SHIPPED
 from turbinewatch.outputs.alarm_log import AlarmLog
+from turbinewatch.outputs.backtest import run_backtest
 from turbinewatch.simulation.plant import Fault
 
+# Alarms clear within hours here, and not days, so that there are hundreds to lose.
 ASSETS, ROWS, KILLS, KILLS_PER_RESTART = 20, 5000, 20, 4
 
 
-def test_no_sample_goes_unscored_and_no_alarm_is_lost_or_doubled(
-    later, alarms_of, model, model_file, program, tmp_path
-):
+def test_no_sample_goes_unscored_and_no_alarm_is_lost_or_doubled(later, program, tmp_path):
+    trained = fit(later(1000, ASSETS, seed=2), off_delay="2rows", tuning=Tuning(long_memory=12))
+    model, model_file = trained.model, tmp_path / "model.onnx"
+    model_file.write_bytes(trained.content)
     faults = [
         Fault("bearing_wear", asset, range(start + 9 * asset, start + 9 * asset + 30))
         for asset in range(ASSETS)
@@ -57,8 +62,10 @@ def test_no_sample_goes_unscored_and_no_alarm_is_lost_or_doubled(
                 lambda: [t for _, t in daemon.series("last_sample_timestamp_seconds")] == last
             )
 
-    expected = alarms_of(history)
+    expected = sorted(
+        (a.asset, a.raised_at, a.cleared_at) for a in run_backtest(model, history).alarms
+    )
     assert len(expected) > 400
     assert daemon.alarms() == expected
-    engine, names = Journal(model).recover(AlarmLog(tmp_path / "state").journal)
-    assert engine.memory["count"][: len(names)].tolist() == [ROWS] * ASSETS
+    engine, _ = Journal(model).recover(AlarmLog(tmp_path / "state").journal)
+    assert engine.states.gathering.samples.tolist() == [ROWS] * ASSETS

@@ -14,10 +14,11 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 pytestmark = pytest.mark.usefixtures("software_gpu")
 
 
-def test_every_kind_of_node_runs_there_and_gives_the_cpus_alarms(tmp_path):
+@pytest.mark.parametrize("name", ["model-1.onnx", "model-2.onnx"])
+def test_every_kind_of_node_runs_there_and_gives_the_cpus_alarms(name, tmp_path):
     scores = []
     for device in "cpu", "gpu":
-        files = FIXTURES / "model-1.onnx", FIXTURES / "model-1-rows.csv"
+        files = FIXTURES / name, FIXTURES / "model-1-rows.csv"
         turbinewatch("score", *files, "--device", device, "-o", tmp_path / "scores.csv")
         scores.append(np.genfromtxt(tmp_path / "scores.csv", delimiter=",", names=True))
     assert scores[0]["alarm"].any()

@@ -3,55 +3,83 @@
 import csv
 import re
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+import pytest
 
 import support
 from support import eventually, turbinewatch
-from turbinewatch.inputs.files.reader import read_history
-from turbinewatch.outputs.alarm_log import read_alarms
+from turbinewatch.inputs.instants import iso_instant
 from turbinewatch.outputs.history_file import write_history
+from turbinewatch_training.benchmarks import datasets
+from turbinewatch_training.benchmarks.detection import cases
+from turbinewatch_training.benchmarks.detection.faults import DAY, Fault, Spell, spoilt
 
 
-def test_a_lowered_sensor_is_an_alarm_in_prometheus(data, program, broker, tmp_path):
-    years = [data / f"uci-gas-turbine/gt_{year}.csv" for year in (2011, 2012, 2013)]
-    model, live, scores = (tmp_path / name for name in ("model.onnx", "live.csv", "scores.csv"))
-    turbinewatch("train", *years[:2], "--exclude", "CO", "--exclude", "NOX", "-o", model)
+def alarms_in(path):
+    with path.open() as stream:
+        keys = "sensor", "since", "raised_at", "cleared_at", "severity", "status", "id"
+        return [tuple(row[key] for key in keys) for row in csv.DictReader(stream)]
 
-    history = read_history(years[2:])[np.tile(np.arange(400), 2)]
-    times = 1.7e9 + 3600.0 * np.tile(np.arange(400), 2)
-    history = replace(
-        history, assets=["sound", "faulty"], slots=np.repeat([0, 1], 400), times=times
-    )
-    sigma = read_history(years[:2]).columns(["CDP"]).std()
-    history.readings[600:, history.sensors.index("CDP")] -= 2 * sigma
-    write_history(history, live)
-    turbinewatch("score", model, live, "-o", scores)
 
+@pytest.fixture(scope="module")
+def turbine(data, tmp_path_factory):
+    """A model of 2011 and 2012 with all columns and no options, and 2013 at six samples an hour."""
+    folder, rows = tmp_path_factory.mktemp("turbine"), datasets.gas_turbine(data)
+    write_history(rows[cases.TWO_YEARS], folder / "history.parquet")
+    turbinewatch("train", folder / "history.parquet", "-o", folder / "model.onnx")
+    return folder / "model.onnx", cases.raw_samples(rows[cases.THIRD_YEAR], 6)
+
+
+def test_two_faults_on_a_fast_feed_add_two_alarms_live_as_in_the_backtest(
+    turbine, program, broker, tmp_path
+):
+    model, untouched = turbine
+    start = untouched.times[0] + 100 * DAY
+    faults = [
+        Spell("machine", start, start + 7 * DAY, Fault(("TEY",), gain=-0.04)),
+        Spell("machine", start + 2 * DAY, start + 7 * DAY, Fault(("TAT",), offset=4)),
+    ]
+    faulty = spoilt(untouched, faults)
+    for name, rows in ("untouched", untouched), ("faulty", faulty):
+        write_history(rows, path := tmp_path / f"{name}.parquet")
+        turbinewatch("score", model, path, "--alarms", tmp_path / f"{name}.csv")
+    before, after = (alarms_in(tmp_path / f"{name}.csv") for name in ("untouched", "faulty"))
+    added = [alarm for alarm in after if alarm[:3] not in [old[:3] for old in before]]
+    assert (len(after), [alarm[0] for alarm in added]) == (len(before) + 2, ["TEY", "TAT"])
+    for (_, _, raised, cleared, *_), fault in zip(added, faults, strict=True):
+        assert iso_instant(fault.start) < raised < iso_instant(fault.start + 2 * DAY)
+        assert iso_instant(fault.end) < cleared < iso_instant(fault.end + 6 * DAY)
+
+    during = faulty.times < start + 6.9 * DAY
     with support.daemon(tmp_path, "--model", model, "--broker", broker) as daemon:
         job = {"job_name": "turbinewatch", "static_configs": [{"targets": [daemon.address]}]}
         config = {"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}
         with support.prometheus(program("prometheus"), tmp_path, config) as prometheus:
-            turbinewatch("replay", live, "--broker", broker, "--speed", 0)
-            eventually(lambda: prometheus.query("turbinewatch_samples_scored_total == 800"))
-            alarms = prometheus.query("turbinewatch_alarm")
-            ((top, _),) = prometheus.query(
-                'topk(1, turbinewatch_sensor_contribution_ratio{asset="faulty"})'
-            )
-        metrics = support.fetch(f"{daemon.url}/metrics")
+
+            def stream(rows, total):
+                write_history(rows, tmp_path / "live.parquet")
+                turbinewatch("replay", tmp_path / "live.parquet", "--broker", broker, "--speed", 0)
+                eventually(
+                    lambda: prometheus.query(f"turbinewatch_samples_scored_total == {total}")
+                )
+
+            stream(faulty[during], during.sum())
+            standing = prometheus.query("turbinewatch_open_alarm")
+            assert sorted(labels["sensor"] for labels, _ in standing) == ["TAT", "TEY"]
+            assert prometheus.query("turbinewatch_alarm")[0][1] == 1
+            gaps = prometheus.query("turbinewatch_sensor_value - turbinewatch_sensor_expected")
+            assert {labels["sensor"]: gap > 0 for labels, gap in gaps} == {
+                "TEY": False,
+                "TAT": True,
+            }
+            metrics = support.fetch(f"{daemon.url}/metrics")
+            stream(faulty[~during], len(faulty))
+            assert prometheus.query("turbinewatch_alarms_total")[0][1] == len(after)
         memory = Path(f"/proc/{daemon.process.pid}/status").read_text()
 
-    assert {labels["asset"]: value for labels, value in alarms} == {"sound": 0, "faulty": 1}
-    assert top["sensor"] == "CDP"
     subprocess.run([program("promtool"), "check", "metrics"], input=metrics, text=True, check=True)
     assert int(re.search(r"VmHWM:\s*(\d+) kB", memory)[1]) * 1024 < 150e6
     assert daemon.process.returncode == 0
-
-    raised_live = np.zeros(800, bool)
-    for alarm in read_alarms(tmp_path / "state"):
-        during = (times >= alarm.raised_at) & (times < (alarm.cleared_at or np.inf))
-        raised_live |= during & (history.slots == history.assets.index(alarm.asset))
-    with scores.open() as stream:
-        assert raised_live.tolist() == [row["alarm"] == "1" for row in csv.DictReader(stream)]
+    turbinewatch("alarms", "--state-dir", tmp_path / "state", "-o", tmp_path / "live.csv")
+    assert alarms_in(tmp_path / "live.csv") == after

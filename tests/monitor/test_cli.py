@@ -1,5 +1,6 @@
 import csv
 import socket
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,6 +28,34 @@ def test_scores_come_in_the_files_own_order_with_a_summary(later, model_file, tm
     assert all(word in done.stdout.splitlines()[-1] for word in ("gt2", "still raised", "lube_oil"))
 
 
+def test_alarms_and_expected_values_as_files(later, model_file, tmp_path):
+    history = later(1300, 1, [Fault("sensor_drift", 0, range(50, 1300))])
+    history.readings[1200:, 0] += 40
+    history = replace(history, assets=["=gt1"])
+    write_history(history, tmp_path / "rows.parquet")
+    files = {name: tmp_path / f"{name}.csv" for name in ("alarms", "expected", "output")}
+    flags = [f"--{name}={path}" for name, path in files.items()]
+    done = turbinewatch("score", model_file, tmp_path / "rows.parquet", "--accept-after=3d", *flags)
+    alarms, expected, scores = (
+        list(csv.DictReader(p.read_text().splitlines())) for p in files.values()
+    )
+    assert list(alarms[0]) == [
+        *("asset", "since", "raised_at", "cleared_at", "explanation", "model_version"),
+        *("id", "sensor", "severity", "status"),
+    ]
+    keys = "asset", "id", "sensor", "status"
+    assert [alarms[0][key] for key in keys] == ["'=gt1", "1", "lube_oil_pressure", "accepted"]
+    raised = [row["timestamp"] for row in scores if row["alarm"] == "1"]
+    assert raised[0] == alarms[0]["raised_at"]
+    assert alarms[0]["cleared_at"] not in raised
+    assert len(expected) == len(history)
+    assert list(expected[0])[:58] == ["timestamp", "asset", *history.sensors]
+    power = history.readings[10, history.sensors.index("power")]
+    assert abs(float(expected[10]["power"]) - power) < float(expected[10]["power_band"])
+    assert (scores[-1]["unfamiliar_input"], scores[9]["unfamiliar_input"]) == ("ambient_temp", "")
+    assert "outside what the history covered: ambient_temp" in done.stdout
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
@@ -35,6 +64,8 @@ def test_scores_come_in_the_files_own_order_with_a_summary(later, model_file, tm
         ("train short.csv -o nowhere/m.onnx", "no folder"),
         ("score MODEL short.csv", "sensor ambient_temp"),
         ("score MODEL short.csv -o short.csv", "cannot write"),
+        ("score MODEL short.csv --alarms short.csv", "cannot write"),
+        ("score MODEL short.csv --accept-after soon", "not a duration"),
         ("score short.csv short.csv", "damaged"),
         ("score MODEL short.csv --device gpu", "no GPU"),
         ("run --config typo.toml", "unknown key 'brokr'"),

@@ -38,7 +38,8 @@ def test_the_training_report(later, page, tmp_path):
     texts = page(tmp_path / "model.html")
     assert "a month per asset" in texts("#summary")[0]
     assert texts("#sensors td:first-child")[0] == MARKUP
-    assert len(texts("#sensors .good, #sensors .fair, #sensors .weak")) == 55
+    assert len(texts("#sensors .good, #sensors .fair, #sensors .weak")) == 54
+    assert texts("#sensors .input") == ["input"]
     assert texts("#left-out td") == ["ambient_pressure", "constant"]
     assert len(texts("img")) == 3
     assert sum(map(int, texts("#confusion tr:last-child td"))) == 60
@@ -54,8 +55,8 @@ def test_a_backtest_report_compares_two_models(later, model_file, page, tmp_path
         *("--compare", tmp_path / "new.onnx", "--report", tmp_path / "report.html"),
     )
     texts = page(tmp_path / "report.html")
-    assert "Alarm episodes 1 0" in texts("#summary tr")
-    (episode,) = texts(".episodes tr")[1:]
+    assert "Alarms 1 0" in texts("#summary tr")
+    (episode,) = texts(".alarms tr")[1:]
     assert episode.startswith(MARKUP)
     assert "quiet lube_oil_pressure" in episode
 
@@ -67,4 +68,4 @@ def test_the_smallest_detectable_shift_is_true(later):
         for factor, flagged in (1.5, True), (0.3, False):
             history = later(4000)[:800]
             history.readings[:, column] += factor * sensitivity.lasting
-            assert (run_backtest(trained.model, history).alarm[100:].mean() > 0.5) == flagged
+            assert (run_backtest(trained.model, history).rows.alarm[300:].mean() > 0.5) == flagged

@@ -1,52 +1,48 @@
-"""The figures in docs/detection.md, with default settings."""
+"""The aims in docs/detection.md, with default settings."""
+
+import functools
 
 import pytest
 
-from turbinewatch_training.benchmarks import detectors
-from turbinewatch_training.benchmarks.protocols import PROTOCOLS
+from turbinewatch_training.benchmarks.detection import detectors
+from turbinewatch_training.benchmarks.detection.baselines import textbook
+from turbinewatch_training.benchmarks.detection.cases import CASES
 from turbinewatch_training.recipe import Recipe
+
+# The aims that are out of reach, by case and figure.
+MISSED = {}
 
 
 @pytest.fixture(scope="module")
-def figures(data):
-    product = detectors.Product().detector(Recipe())
-
-    def measure(case, wrap=lambda detector, seed: detector):
-        return PROTOCOLS[case](data, wrap(product, 0)).values()
-
-    return measure
+def product():
+    return detectors.Product().detector(Recipe())
 
 
-def test_the_real_turbine(figures):
-    in_alarm, alarms, found, named, lasting, _ = figures("gas-turbine")
-    assert in_alarm <= 2
-    assert alarms <= 1.5
-    # The target is 80, which is met by a single fault; rounding differs between processors.
-    assert found >= 78
-    assert named >= 90
-    assert lasting >= 98
-    blinded, blinded_alarms, *_, lasting, _ = figures("gas-turbine", detectors.with_missing_sensors)
-    assert (blinded <= 2 * in_alarm, blinded_alarms <= 2 * alarms, lasting >= 98) == (True,) * 3
+@pytest.fixture(scope="module")
+def figures(data, product):
+    return functools.cache(lambda case: {f.name: f for f in CASES[case](data, product)})
 
 
-def test_tennessee_eastman(figures):
-    faulty, healthy = figures("tep")
-    assert faulty >= 84
-    assert healthy <= 1
-    faulty, healthy = figures("tep", detectors.with_unmarked_faults)
-    assert faulty >= 80
-    assert healthy <= 1
+@pytest.mark.parametrize("case", CASES)
+def test_the_aims_are_met(figures, case):
+    assert {name for name, f in figures(case).items() if not f.is_met} <= set(MISSED.get(case, ()))
 
 
-@pytest.mark.parametrize(("case", "cycles"), [("turbofan", 70), ("turbofan-regimes", 60)])
-def test_turbofan_wear(figures, case, cycles):
-    young, warning = figures(case)
-    assert young <= 1
-    assert warning >= cycles
+@pytest.mark.xfail(strict=True, reason="docs/detection.md gives the measured value")
+@pytest.mark.parametrize(("case", "name"), [(c, n) for c, names in MISSED.items() for n in names])
+def test_an_aim_that_is_missed(figures, case, name):
+    assert figures(case)[name].is_met
 
 
-def test_skab(figures):
-    f1, healthy = figures("skab")
-    assert f1 >= 0.8
-    # The target of 13.5 is not met; this guards the figure that is.
-    assert healthy <= 20
+def test_the_real_turbine_beside_pca(figures, data):
+    alarms, found, *_ = figures("gas-turbine").values()
+    their_alarms, they_found, *_ = CASES["gas-turbine"](data, textbook(Recipe(nonlinear=False)))
+    assert found.value > max(2 * they_found.value, 75)
+    assert their_alarms.value > 0
+    assert alarms.value < 15
+
+
+def test_unmarked_faults_in_the_history_do_not_blind_it(data, product):
+    faulty, healthy = CASES["tep"](data, detectors.with_unmarked_faults(product, 0))
+    assert faulty.value >= 80
+    assert healthy.value <= 1

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from histories import with_column
 from turbinewatch.errors import UserError
 from turbinewatch.model.card import OffCondition
 from turbinewatch.outputs.backtest import run_backtest
@@ -38,9 +39,9 @@ def curved(rows, seed=0):
 )
 def test_every_objective_and_optimizer_learns_a_curve(objective, optimizer):
     trained = fit(curved(2000), Recipe(objective=objective, optimizer=optimizer))
-    assert trained.weights.layers
-    assert min(trained.losses.held_out) < 0.5 * trained.losses.held_out[0]
-    assert run_backtest(trained.model, curved(2000, 1)).alarm.mean() < 0.01
+    assert trained.fitted.weights.layers
+    assert min(trained.fitted.losses.held_out) < 0.5 * trained.fitted.losses.held_out[0]
+    assert run_backtest(trained.model, curved(2000, 1)).rows.alarm.mean() < 0.01
 
 
 def test_the_seed_alone_decides_the_model():
@@ -51,13 +52,14 @@ def test_the_seed_alone_decides_the_model():
 def test_a_tighter_budget_raises_the_limits(later):
     loose, tight = (fit(later(3000), replace(LINEAR, false_alarms=b)).model for b in (5, 0.01))
     assert (tight.limits > loose.limits).all()
+    assert (tight.tensors.bands > loose.tensors.bands)[:, np.flatnonzero(~tight.inputs)].all()
 
 
 def test_stops_are_found_and_leave_the_model_as_sharp(later):
     with_stops, without = (fit(later(6000, stops=stops)).model for stops in (True, False))
     assert (with_stops.card.alarm.off.sensor, without.card.alarm.off) == ("speed", None)
     faulty = later(400, 1, [Fault("sensor_drift", 0, range(100, 400))], seed=2)
-    first = [run_backtest(model, faulty).alarm.argmax() for model in (with_stops, without)]
+    first = [run_backtest(model, faulty).rows.alarm.argmax() for model in (with_stops, without)]
     assert 100 < min(first) <= max(first) < 130
 
 
@@ -77,7 +79,7 @@ def test_two_percent_of_unmarked_faults_are_not_learnt_even_if_alike(later, even
     backtest = run_backtest(
         trained.model, later(400, 1, [Fault("bearing_wear", 0, range(100, 400))])
     )
-    assert backtest.alarm[130:].all()
+    assert backtest.rows.alarm[130:].all()
 
 
 def test_gaps_and_sentinels_in_the_history_change_little(later):
@@ -87,7 +89,7 @@ def test_gaps_and_sentinels_in_the_history_change_little(later):
     history.readings[spoilt > 0.999] = -9999
     model = fit(history).model
     assert np.allclose(model.scale, clean.scale, rtol=0.2)
-    assert run_backtest(model, later(3000)).alarm.mean() < 0.01
+    assert run_backtest(model, later(3000)).rows.alarm.mean() < 0.01
 
 
 def test_known_faults_are_named_and_others_are_unknown(later):
@@ -107,9 +109,22 @@ def test_known_faults_are_named_and_others_are_unknown(later):
     assert not history.labels[trained.rows.source].any()
 
     kinds = ["combustor_cold_spot", "bearing_wear", "sensor_drift"]
-    faults = [Fault(kind, 0, range(100 + 300 * i, 200 + 300 * i)) for i, kind in enumerate(kinds)]
-    episodes = run_backtest(trained.model, later(1000, 1, faults)).episodes
-    assert [episode.explanation.fault for episode in episodes] == [*kinds[:2], "unknown"]
+    faults = [Fault(kind, 0, range(100 + 800 * i, 200 + 800 * i)) for i, kind in enumerate(kinds)]
+    alarms = run_backtest(trained.model, later(2000, 1, faults)).alarms
+    named = [alarm.explanation.split("likely fault: ")[1].split()[0] for alarm in alarms]
+    assert named == [*kinds[:2], "unknown"]
+
+
+def test_evident_inputs_are_picked_and_given_ones_replace_them(later):
+    swell = np.sin(np.arange(3000) / 40) + np.random.default_rng(0).normal(0, 0.05, 3000)
+    history = with_column(
+        with_column(later(3000), "tide", swell), "vibration_9", np.roll(swell, 63)
+    )
+    weather = dict.fromkeys(["ambient_temp", "ambient_pressure", "ambient_humidity"], "weather")
+    assert fit(history).fitted.input_reasons == weather | {"tide": "nothing predicts it"}
+    assert fit(history, replace(LINEAR, keep=("tide",))).fitted.input_reasons == weather
+    given = fit(history, replace(LINEAR, inputs=(" Power",))).model
+    assert [sensor.name for sensor in given.card.sensors if sensor.is_input] == ["power"]
 
 
 @pytest.mark.parametrize(
@@ -120,6 +135,7 @@ def test_known_faults_are_named_and_others_are_unknown(later):
         (600, {"off": "rpm < 5"}, "--off names 'rpm'"),
         (600, {"off": "speed < 9000"}, "600 off"),
         (600, {"exclude": ("powr",)}, "is it 'power'"),
+        (600, {"inputs": ("ambient_tmp",)}, "is it 'ambient_temp'"),
         (600, {"on_delay": "soon"}, "not a duration"),
     ],
 )

@@ -20,9 +20,10 @@ COMPARED_ROWS = 2000
 STORED_ROWS = 8
 
 
-def export(model: Model, weights: Weights, readings: Floats) -> tuple[bytes, Model]:
-    """The file's content, and the model loaded back from it. `readings` are complete rows."""
-    rows = readings[np.linspace(0, len(readings) - 1, COMPARED_ROWS).astype(int)]
+def export(model: Model, weights: Weights, scaled: Floats) -> tuple[bytes, Model]:
+    """The file's content, and the model loaded back from it. `scaled` are complete rows."""
+    rows = scaled[np.linspace(0, len(scaled) - 1, COMPARED_ROWS).astype(int)]
+    rows = (rows * weights.scale + weights.center).astype(np.float32)
     bottleneck, residual = Autoencoder(weights).split(weights.scaled(rows))
     t2 = np.sum(bottleneck**2 / weights.bottleneck_variance, axis=1)
     q = np.sum(residual**2, axis=1)
@@ -30,9 +31,7 @@ def export(model: Model, weights: Weights, readings: Floats) -> tuple[bytes, Mod
     self_test = SelfTest(rows[stored].tolist(), t2[stored].tolist(), q[stored].tolist())
     card = msgspec.structs.replace(model.card, self_test=self_test)
 
-    names = file.LIMIT_OUTPUTS + file.USUAL_OUTPUTS + file.WHITENING_OUTPUTS
-    values = [*map(np.asarray, [*model.limits, *model.usual]), *model.whitening]
-    graph = build_graph(weights, dict(zip(names, values, strict=True)))
+    graph = build_graph(weights, model.tensors._asdict())
     metadata = {
         file.FORMAT_KEY: str(FORMAT_VERSION),
         file.CARD_KEY: msgspec.json.encode(card).decode(),

@@ -7,27 +7,21 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
+from turbinewatch.arrays import Floats
 from turbinewatch.inputs.history import History
 from turbinewatch.model.card import Card, Provenance, Sensor
 from turbinewatch.model.model import Model
-from turbinewatch_training.calibration.calibrate import Calibration, calibrate
-from turbinewatch_training.calibration.scaling import starting_point
+from turbinewatch_training.calibration.calibrate import calibrate
 from turbinewatch_training.calibration.unmarked import unmarked_faults
 from turbinewatch_training.export import export
-from turbinewatch_training.labels.balance import smote_operating_modes
 from turbinewatch_training.labels.events import split_events
-from turbinewatch_training.network.autoencoder import LossCurves, train_autoencoder
-from turbinewatch_training.network.graph import runnable
-from turbinewatch_training.network.weights import Weights
+from turbinewatch_training.network.fit import Fitted, fit_network
 from turbinewatch_training.preparation.prepare import Prepared
 from turbinewatch_training.preparation.rows import Rows
 from turbinewatch_training.recipe import Recipe
 
 if TYPE_CHECKING:
     from turbinewatch_training.labels.learn import KnownFaults
-
-# With fewer, nonlinear layers win on the held-out blocks by chance.
-FEWEST_ROWS_FOR_NONLINEAR = 800
 
 
 @dataclass(frozen=True)
@@ -38,31 +32,30 @@ class Trained:
     # The healthy rows that were learnt from, and those set aside as unmarked faults.
     rows: Rows
     set_aside: Rows
-    weights: Weights
-    losses: LossCurves
-    calibration: Calibration
+    fitted: Fitted
+    # [row, Chart] over the held-out time.
+    statistics: Floats
     known_faults: "KnownFaults | None"
 
 
 def train(prepared: Prepared, recipe: Recipe, files: list[str] | None = None) -> Trained:
     history, rows = prepared.history, prepared.healthy
-    suspect = unmarked_faults(rows, recipe) if recipe.screen_history else np.zeros(len(rows), bool)
+    suspect = np.zeros(len(rows), bool)
+    if recipe.screen_history:
+        suspect = unmarked_faults(rows, recipe.tuning)
     rows, set_aside = rows[~suspect], rows[suspect]
-
-    weights, complete = starting_point(rows, recipe)
-    losses = LossCurves([], [])
-    if recipe.nonlinear and len(rows) >= FEWEST_ROWS_FOR_NONLINEAR:
-        training = complete[~rows.held_out]
-        if recipe.smote_modes:
-            training = smote_operating_modes(training, weights.scale, recipe.seed)
-        weights, losses = train_autoencoder(weights, training, complete[rows.held_out], recipe)
-    calibration = calibrate(rows, complete, weights, prepared.alarm, recipe)
-
-    provenance = _provenance(history, len(rows), recipe, files or [])
-    card = Card(_sensors(prepared, weights), prepared.step, prepared.alarm, provenance=provenance)
-    model = Model(
-        card, runnable(weights), calibration.whitening, calibration.limits, calibration.usual
+    fitted = fit_network(rows, history.sensors, recipe)
+    card = Card(
+        _sensors(prepared, rows, fitted),
+        prepared.step,
+        prepared.alarm,
+        prepared.memories,
+        assets=[history.assets[slot] for slot in np.unique(rows.slots)],
+        tuning=recipe.tuning,
+        provenance=_provenance(history, len(rows), recipe, files or []),
     )
+    calibration = calibrate(card, rows, fitted, recipe.false_alarms)
+    model, weights = calibration.model, fitted.weights
     known = None
     if history.labels is not None and len(prepared.faulty):
         # Imported here: scikit-learn takes a second, and most histories have no labels.
@@ -71,22 +64,25 @@ def train(prepared: Prepared, recipe: Recipe, files: list[str] | None = None) ->
         events = split_events(prepared.faulty, history.labels, history.slots)
         known = learn_faults(model, weights, rows, events, recipe)
         weights = replace(weights, head=known.head)
-        model = replace(model, card=msgspec.structs.replace(card, known_faults=events.names))
-    content, model = export(model, weights, complete)
-    return Trained(content, model, prepared, rows, set_aside, weights, losses, calibration, known)
+        card = msgspec.structs.replace(model.card, known_faults=events.names)
+        model = replace(model, card=card)
+    content, model = export(model, weights, fitted.scaled)
+    return Trained(content, model, prepared, rows, set_aside, fitted, calibration.statistics, known)
 
 
-def _sensors(prepared: Prepared, weights: Weights) -> list[Sensor]:
-    history = prepared.history
-    columns = (
-        history.sensors,
-        weights.center.tolist(),
-        weights.scale.tolist(),
-        prepared.longest_flat,
-    )
+def _sensors(prepared: Prepared, rows: Rows, fitted: Fitted) -> list[Sensor]:
+    history, weights = prepared.history, fitted.weights
+    # A reading that was missing throughout has no range.
+    known = np.where(np.isnan(rows.readings), weights.center, rows.readings)
+    numbers = np.column_stack([weights.center, weights.scale, known.min(axis=0), known.max(axis=0)])
     return [
-        Sensor(name, center, scale, history.units.get(name, ""), longest_flat)
-        for name, center, scale, longest_flat in zip(*columns, strict=True)
+        Sensor(
+            *(name, center, scale, low, high, history.units.get(name, "")),
+            *(longest_flat, name in fitted.input_reasons),
+        )
+        for name, (center, scale, low, high), longest_flat in zip(
+            history.sensors, numbers.tolist(), prepared.longest_flat, strict=True
+        )
     ]
 
 

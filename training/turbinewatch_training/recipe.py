@@ -1,6 +1,8 @@
 """Everything that can be chosen about training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from turbinewatch.model.tuning import Tuning
 
 
 @dataclass(frozen=True)
@@ -17,15 +19,14 @@ class Recipe:
     on_delay: str | None = None
     off_delay: str | None = None
     exclude: tuple[str, ...] = ()
-    # Sensors to use even if they look like a counter or an angle.
+    # Sensors that explain the others and are never blamed. With none, the evident ones.
+    inputs: tuple[str, ...] = ()
+    # Sensors to watch even if they look like a counter, an angle or an input.
     keep: tuple[str, ...] = ()
     show_progress: bool = False
 
     # The benchmark's ablation turns these, one at a time.
     nonlinear: bool = True
-    allow_drift: bool = True
-    allow_wander: bool = True
-    allow_bias: bool = True
     screen_history: bool = True
     smote_faults: bool = True
-    smote_modes: bool = False
+    tuning: Tuning = field(default_factory=Tuning)

@@ -19,16 +19,24 @@ from turbinewatch.errors import UserError
 if TYPE_CHECKING:
     from turbinewatch.inputs.files.reader import ReadOptions
 
-# Each detection case, with the start of its files' names. Wind has no address to download from.
+# Each detection case, with the start of its files' names.
 CASES = {
     "gas-turbine": "uci-gas-turbine/",
+    "wind-fleet": "edp/",
+    "lost-power": "wind/",
+    "new-unit": "uci-gas-turbine/",
+    "bearings": "bearings/",
     "tep": "tep/",
     "turbofan": "cmapss/train_FD001",
     "turbofan-regimes": "cmapss/train_FD002",
     "skab": "skab/",
-    "wind": "wind/",
+    "fast-feed": "uci-gas-turbine/",
+    "wild-tag": "uci-gas-turbine/",
+    "sisters": "edp/",
     "simulated-fleet": "simulated/",
 }
+# These were cut from larger sets, and have no address to download from.
+NOT_DOWNLOADED = ("edp/", "wind/", "bearings/")
 ODDS_SETS = ("arrhythmia", "breastw", "cardio", "musk", "speech", "thyroid")
 OPTIMIZER_SETS = ("naval", "tep", "simulated")
 
@@ -63,18 +71,18 @@ def benchmark() -> None:
 def detection(cases: tuple[str, ...], data: Path | None, seeds: int, ablation: bool) -> None:
     """Default settings on public data, beside PCA and the plain DANN. Prints Markdown."""
     require_extra("train", "this benchmark")
-    from turbinewatch_training.benchmarks.datasets import WIND_FILE
     from turbinewatch_training.benchmarks.downloads import data_folder
 
     chosen = list(dict.fromkeys(cases or CASES))
-    if "wind" in chosen and not (data and (data / WIND_FILE).exists()):
-        why = f"it cannot be downloaded; name a folder that holds {WIND_FILE} with --data"
-        if cases:
-            raise UserError(f"cannot run wind: {why}")
-        click.echo(f"wind is not run: {why}", err=True)
-        chosen.remove("wind")
+    for case in chosen.copy():
+        if CASES[case] in NOT_DOWNLOADED and not (data and (data / CASES[case]).is_dir()):
+            why = f"it cannot be downloaded; name a folder that holds {CASES[case]} with --data"
+            if cases:
+                raise UserError(f"cannot run {case}: {why}")
+            click.echo(f"{case} is not run: {why}", err=True)
+            chosen.remove(case)
     folder = data_folder(data, *(CASES[case] for case in chosen))
-    from turbinewatch_training.benchmarks.detection import detection_tables
+    from turbinewatch_training.benchmarks.detection.run import detection_tables
 
     _echo(detection_tables(chosen, folder, seeds, ablation))
 

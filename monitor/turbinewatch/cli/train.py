@@ -35,16 +35,26 @@ if TYPE_CHECKING:
     help="The most healthy time that may be spent in alarm.",
 )
 @click.option("--faults", type=PATH, help="A log of known faults: asset, start, end, fault.")
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="SENSOR",
+    help="It explains the others and is never blamed; repeatable.  [default: the evident ones]",
+)
 @click.option("--exclude", multiple=True, metavar="SENSOR", help="Leave a sensor out; repeatable.")
 @click.option(
-    "--keep", multiple=True, metavar="SENSOR", help="Use it though it looks like a counter."
+    "--keep",
+    multiple=True,
+    metavar="SENSOR",
+    help="Watch it though it looks like a counter or an input.",
 )
 @click.option(
     "--off", metavar="CONDITION", help="Like 'speed < 500', or 'never'.  [default: found]"
 )
 @click.option("--settling", metavar="TIME", help="Not judged after a start.  [default: learnt]")
 @click.option("--on-delay", metavar="TIME", help="Over the limit, to raise.  [default: 4rows]")
-@click.option("--off-delay", metavar="TIME", help="Well under it, to clear.  [default: 2rows]")
+@click.option("--off-delay", metavar="TIME", help="Back under it, to clear.  [default: up to 3d]")
 @click.option(
     "--objective",
     type=click.Choice(["reconstruction", "hierarchical", "denoising"]),

@@ -10,8 +10,8 @@ import numpy as np
 from turbinewatch.arrays import Floats
 from turbinewatch.daemon.journal import Journal
 from turbinewatch.daemon.recent import Recent
+from turbinewatch.engine.alarms import AlarmEvent, Change, OpenAlarm
 from turbinewatch.engine.engine import Engine
-from turbinewatch.engine.explanation import explain
 from turbinewatch.engine.results import Results
 from turbinewatch.engine.screening import COMPARISONS
 from turbinewatch.engine.states import State
@@ -19,7 +19,7 @@ from turbinewatch.inputs.live.assembler import Assembler
 from turbinewatch.inputs.live.table import Table
 from turbinewatch.model.model import Model
 from turbinewatch.names import listing, printable
-from turbinewatch.outputs.alarm_log import Alarm, AlarmLog
+from turbinewatch.outputs.alarm_log import AlarmLog
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,24 @@ class Fleet:
         self.assets.append(Asset(name, self, Assembler(self.table, len(self.assets))))
         self.names.append(name)
         self.recent.make_room(len(self.assets))
+        if self.engine.assets < len(self.assets):
+            self.engine.add_assets([name])
         return self.assets[-1]
+
+    def restore_alarms(self, asset: Asset) -> None:
+        """From the log. One whose sensors this model does not watch stands for the whole machine."""
+        free = ~self.model.inputs
+        alarms = []
+        for record in self._alarm_log.open_alarms(asset.name):
+            columns = [c for c in map(self.table.column, record.sensors) if c >= 0 and free[c]]
+            free[columns] = False
+            is_urgent = record.severity == "urgent"
+            alarms.append(OpenAlarm(record.number, columns, record.raised_at, is_urgent=is_urgent))
+            log.info("alarm %d stays raised until its model clears it", record.id)
+        if raised := self._alarm_log.known_assets[asset.name].alarms_raised:
+            self.engine.restore_alarms(asset.assembler.slot, raised, alarms)
+            # A journal of rows alone would not bring these back.
+            self.journal.start_over()
 
     def take_over(self, moved: list[tuple[Asset, Asset]]) -> None:
         """Judge each (old, new) asset's last row with this model, so that no state goes blank."""
@@ -71,30 +88,29 @@ class Fleet:
         """Returns the number of rows scored."""
         if not self.table.ready:
             return 0
-        rows, scored = self.table.take(), 0
+        slots, times, _ = rows = self.table.take()
         self.journal.add(*rows)
-        for results in self.engine.score(*rows):
-            scored += len(results)
-            self.recent.add(results, now)
-            if results.flipped.any():
-                self._record_alarms(results[results.flipped])
-            if (degraded := results.state == State.DEGRADED).any():
-                self._log_degraded(results, int(degraded.argmax()))
+        scored = 0
+        for samples, results, events in self.engine.score(*rows):
+            scored += len(samples)
+            self.recent.hear(slots[samples], times[samples], now)
+            for event in events:
+                self._record(event)
+            if results:
+                self.recent.add(results)
+                if (degraded := results.state == State.DEGRADED).any():
+                    self._log_degraded(results, int(degraded.argmax()))
         return scored
 
-    def _record_alarms(self, changes: Results) -> None:
-        explanations = iter(explain(self.model, changes[changes.alarm]))
-        for row, slot in enumerate(changes.slots):
-            asset, when = self.assets[slot], float(changes.times[row])
-            if changes.alarm[row]:
-                why, since = str(next(explanations)), float(changes.since[row])
-                self._alarm_log.raised(
-                    Alarm(asset.name, since, when, None, why, self.model.version)
-                )
-                log.warning("ALARM on %s: %s", printable(asset.name), printable(why))
-            else:
-                self._alarm_log.cleared(asset.name, when)
-                log.info("alarm cleared on %s", printable(asset.name))
+    def _record(self, event: AlarmEvent) -> None:
+        alarm = self._alarm_log.enter(event, self.names[event.slot], self.model.version)
+        asset, why = printable(alarm.asset), printable(alarm.explanation)
+        if event.change is Change.RAISED:
+            log.warning("ALARM on %s: %s (id %d, %s)", asset, why, alarm.id, alarm.severity)
+        elif event.change is Change.REVISED:
+            log.warning("alarm %d on %s is now: %s (%s)", alarm.id, asset, why, alarm.severity)
+        else:
+            log.info("alarm %s on %s (id %d)", alarm.status, asset, alarm.id)
 
     def _log_degraded(self, results: Results, row: int) -> None:
         if (now := time.monotonic()) - self._degraded_logged_at >= SECONDS_BETWEEN_DEGRADED_LINES:

@@ -1,26 +1,28 @@
-"""A fleet's engine on disk: its memory at some moment, and every row since.
+"""A fleet's engine on disk: its state at some moment, and every row since.
 
 It is written in the same transaction as the alarms, so after a crash the engine carries on as if
 nothing had happened. It is only a cache: another release, or another model, starts afresh.
 """
 
+import hashlib
 from collections.abc import Iterator
+from dataclasses import fields
 from importlib.metadata import version
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from turbinewatch.arrays import Array
+from turbinewatch.engine.alarms import OpenAlarm
 from turbinewatch.engine.engine import Engine
+from turbinewatch.engine.state import AssetStates
 from turbinewatch.model.model import Model
 from turbinewatch.outputs.alarm_log import Statement
 
-# Raise it whenever the engine's memory changes its names or shapes.
-LAYOUT = 2
-# The memory is written anew when the rows since have grown to its size, or to this.
+# The state is written anew when the rows since have grown to its size, or to this.
 FEWEST_BYTES_BETWEEN = 1 << 18
 CLEAR_ALL: Statement = ("DELETE FROM journal", ())
-_RELEASE = f"{version('turbinewatch')}/{LAYOUT}"
 _APPEND = "INSERT INTO journal (fleet, entry) VALUES (?, ?)"
 _ROWS = ("slots", "times", "readings")
 
@@ -28,14 +30,15 @@ _ROWS = ("slots", "times", "readings")
 class _Entry(msgspec.Struct, array_like=True):
     # The assets that were added since the entry before, in slot order.
     assets: list[str]
-    # Type, shape and content of each array.
-    arrays: dict[str, tuple[str, tuple[int, ...], bytes]]
+    arrays: dict[str, Any]
+    # The fields of each open alarm, by slot.
+    alarms: dict[int, list[dict[str, Any]]] = {}
 
 
 class Journal:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._key = f"{_RELEASE}/{model.version}"
+        self._key = f"{version('turbinewatch')}/{_layout(model)}/{model.version}"
         self._rows: list[dict[str, Array]] = []
         self._assets_written = 0
         self._bytes_left = 0
@@ -50,32 +53,49 @@ class Journal:
 
     def statements(self, engine: Engine, assets: list[str]) -> Iterator[Statement]:
         """What to write now. If that fails, call `start_over`."""
-        entries, self._rows = self._rows, []
+        entries, self._rows = [_Entry([], rows) for rows in self._rows], []
         if self._bytes_left <= 0:
             yield "DELETE FROM journal WHERE fleet = ?", (self._key,)
-            entries, self._assets_written = [engine.memory], 0
-            size = sum(array.nbytes for array in engine.memory.values())
-            self._bytes_left = max(size, FEWEST_BYTES_BETWEEN)
-        for arrays in entries:
-            packed = {name: (a.dtype.str, a.shape, a.tobytes()) for name, a in arrays.items()}
-            entry = _Entry(assets[self._assets_written :], packed)
-            self._assets_written = len(assets)
-            yield _APPEND, (self._key, msgspec.msgpack.encode(entry))
+            arrays = dict(engine.states.arrays())
+            alarms = {slot: list(map(vars, own)) for slot, own in engine.alarms.items()}
+            entries, self._assets_written = [_Entry([], arrays, alarms)], 0
+            self._bytes_left = max(sum(a.nbytes for a in arrays.values()), FEWEST_BYTES_BETWEEN)
+        for entry in entries:
+            entry.assets, self._assets_written = assets[self._assets_written :], len(assets)
+            yield _APPEND, (self._key, msgspec.msgpack.encode(entry, enc_hook=_pack))
 
     def recover(self, stored: list[tuple[str, bytes]]) -> tuple[Engine, list[str]]:
         """The engine as it was, and its assets in slot order."""
-        entries = [msgspec.msgpack.decode(e, type=_Entry) for key, e in stored if key == self._key]
-        memory, *batches = [_unpack(entry) for entry in entries] or [{}]
-        engine = Engine(self._model, memory)
-        if batches:
-            # The alarms that these rows raised are in the log already.
-            for _ in engine.score(*(np.concatenate([b[name] for b in batches]) for name in _ROWS)):
-                pass
-        return engine, [name for entry in entries for name in entry.assets]
+        decoder = msgspec.msgpack.Decoder(_Entry, ext_hook=_unpack)
+        entries = [decoder.decode(entry) for key, entry in stored if key == self._key]
+        engine, names = Engine(self._model), [name for entry in entries for name in entry.assets]
+        engine.add_assets(names)
+        if entries:
+            whole, *batches = entries
+            for name, array in engine.states[: len(whole.assets)].arrays():
+                array[:] = whole.arrays[name]
+            for slot, alarms in whole.alarms.items():
+                engine.alarms[slot] = [OpenAlarm(**alarm) for alarm in alarms]
+            if batches:
+                # The alarms that these rows raised are in the log already.
+                rows = (np.concatenate([b.arrays[name] for b in batches]) for name in _ROWS)
+                for _ in engine.score(*rows):
+                    pass
+        return engine, names
 
 
-def _unpack(entry: _Entry) -> dict[str, Array]:
-    return {
-        name: np.frombuffer(content, kind).reshape(shape).copy()
-        for name, (kind, shape, content) in entry.arrays.items()
-    }
+def _layout(model: Model) -> str:
+    """Changes whenever the engine's declared state does."""
+    arrays = [(name, a.dtype, a.shape) for name, a in AssetStates.blank(model, 0).arrays()]
+    described = repr([arrays, [field.name for field in fields(OpenAlarm)]])
+    return hashlib.sha256(described.encode()).hexdigest()[:8]
+
+
+def _pack(array: Array) -> msgspec.msgpack.Ext:
+    content = array.dtype.str, array.shape, array.tobytes()
+    return msgspec.msgpack.Ext(0, msgspec.msgpack.encode(content))
+
+
+def _unpack(_code: int, packed: memoryview) -> Array:
+    kind, shape, content = msgspec.msgpack.decode(packed)
+    return np.frombuffer(content, kind).reshape(shape)

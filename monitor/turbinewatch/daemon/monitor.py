@@ -1,6 +1,5 @@
 """Every asset, in the fleet of its model: from a restart, through swaps of models, to the log."""
 
-import logging
 import threading
 import time
 from collections import defaultdict
@@ -19,10 +18,7 @@ from turbinewatch.inputs.live.readings import Reason, RejectedError
 from turbinewatch.inputs.live.table import Table
 from turbinewatch.model.file import load_model
 from turbinewatch.model.model import Model
-from turbinewatch.names import printable
 from turbinewatch.outputs.alarm_log import AlarmLog
-
-log = logging.getLogger(__name__)
 
 
 def load_models(config: Config) -> dict[str, Model]:
@@ -121,10 +117,11 @@ class Monitor:
         self.fleets[fleet.model.version] = fleet
         # Only what seldom changes can be assumed to have stood while nobody listened.
         lasting = np.isinf(fleet.table.patience)
-        for slot, name in enumerate(names):
+        newest = fleet.engine.states.gathering
+        for name, when, readings in zip(names, newest.time.tolist(), newest.readings, strict=True):
             asset = self.assets[name] = fleet.add_asset(name)
-            if last := fleet.engine.last_row(slot):
-                asset.assembler.resume(last[0], np.where(lasting, last[1], np.nan))
+            if when > -np.inf:
+                asset.assembler.resume(when, np.where(lasting, readings, np.nan))
 
     def _admit(self, name: str) -> Asset:
         fleet = self.fleets[self._version_for(name)]
@@ -133,9 +130,7 @@ class Monitor:
             if record.last_change is not None:
                 # What a broker delivers again must not raise a logged alarm a second time.
                 asset.assembler.time = record.last_change
-            if record.alarm_since is not None:
-                fleet.engine.restore_alarm(asset.assembler.slot, record.alarm_since)
-                log.info("the alarm on %s stays raised until its model clears it", printable(name))
+            fleet.restore_alarms(asset)
         else:
             self.alarm_log.add_asset(name)
         return asset

@@ -23,7 +23,8 @@ from turbinewatch.inputs.live.rejections import Rejections
 from turbinewatch.inputs.live.source import Source
 from turbinewatch.inputs.live.subscription import Subscription, pause
 from turbinewatch.model.file import deploy_marker
-from turbinewatch.outputs.alarm_log import Alarm, AlarmLog, read_alarms
+from turbinewatch.outputs.alarm_log import AlarmLog, read_alarms
+from turbinewatch.outputs.alarm_record import Alarm
 from turbinewatch.outputs.http import HttpServer
 from turbinewatch.outputs.status import Deployment, ModelStatus, SourceStatus, Status
 

@@ -11,7 +11,7 @@ from turbinewatch.engine.explanation import explain
 from turbinewatch.engine.results import Results
 from turbinewatch.engine.states import SensorFault, State
 from turbinewatch.model.model import Model
-from turbinewatch.outputs.alarm_log import Record
+from turbinewatch.outputs.alarm_log import AlarmLog
 from turbinewatch.outputs.status import AssetStatus
 
 
@@ -19,10 +19,10 @@ def asset_statuses(monitor: Monitor, lost_sources: set[str]) -> list[AssetStatus
     everyone: list[AssetStatus] = []
     judged: list[tuple[Model, list[AssetStatus], Results]] = []
     with monitor.lock:
-        now, records = time.monotonic(), monitor.alarm_log.known_assets
+        now = time.monotonic()
         no_data_after = parse_duration(monitor.config.no_data_after or "0")
         for fleet in monitor.fleets.values():
-            statuses = [_unheard(asset, records[asset.name]) for asset in fleet.assets]
+            statuses = [_unheard(asset, monitor.alarm_log) for asset in fleet.assets]
             everyone += statuses
             slots = [
                 slot
@@ -37,24 +37,29 @@ def asset_statuses(monitor: Monitor, lost_sources: set[str]) -> list[AssetStatus
     return everyone
 
 
-def _unheard(asset: Asset, record: Record) -> AssetStatus:
+def _unheard(asset: Asset, alarm_log: AlarmLog) -> AssetStatus:
     sample_time = asset.assembler.time
     return AssetStatus(
         name=asset.name,
         model=asset.fleet.model,
-        alarms_raised=record.alarms_raised,
-        alarm_since=record.alarm_since,
+        alarms_raised=alarm_log.known_assets[asset.name].alarms_raised,
+        alarms=alarm_log.open_alarms(asset.name),
         last_sample_time=sample_time if sample_time >= 0 else None,
     )
 
 
 def _fill_in(model: Model, statuses: list[AssetStatus], results: Results) -> None:
-    judged = np.flatnonzero(results.top >= 0)
-    explanations = iter(explain(model, results[judged]))
-    names, states = model.card.sensor_names, list(State)
+    judged = np.flatnonzero(~np.isnan(results.verdicts.score))
+    verdicts, names, states = results.verdicts[judged], model.card.sensor_names, list(State)
     for status, state in zip(statuses, results.state.tolist(), strict=True):
         status.state = states[state]
-    for row, statistics in zip(judged, results.statistics[judged].tolist(), strict=True):
-        statuses[row].statistics, statuses[row].explanation = statistics, next(explanations)
+    for row, score, statistics, unfamiliar, explanation in zip(
+        *(judged.tolist(), verdicts.score.tolist(), verdicts.statistics.tolist()),
+        *(verdicts.unfamiliar.tolist(), explain(model, results.readings[judged], verdicts)),
+        strict=True,
+    ):
+        status = statuses[row]
+        status.score, status.statistics, status.explanation = score, statistics, explanation
+        status.unfamiliar_input = names[unfamiliar] if unfamiliar >= 0 else None
     for row, column in zip(*results.sensor_faults.nonzero(), strict=True):
         statuses[row].sensor_faults[names[column]] = SensorFault(results.sensor_faults[row, column])

@@ -1,133 +1,153 @@
-"""The engine that the daemon, backtests, calibration and benchmarks share."""
+"""The engine that the daemon, backtests and benchmarks share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from turbinewatch.arrays import Floats, Ints
-from turbinewatch.engine.charts import Charts, update_charts
-from turbinewatch.engine.latch import alarm_commands
-from turbinewatch.engine.pace import measure_pace
-from turbinewatch.engine.results import Results
-from turbinewatch.engine.runs import Memory, Runs, selection, spread
-from turbinewatch.engine.screening import Screen, Screening
+from turbinewatch.engine.alarms import AlarmEvent, Change, OpenAlarm
+from turbinewatch.engine.judge import Judge
+from turbinewatch.engine.observation import Block
+from turbinewatch.engine.residuals import find_residuals
+from turbinewatch.engine.results import Results, Verdicts
+from turbinewatch.engine.runs import Runs, selection
+from turbinewatch.engine.screening import Screen
+from turbinewatch.engine.state import AssetStates
 from turbinewatch.engine.states import SensorFault, State
-from turbinewatch.model.model import Chart, Model
+from turbinewatch.engine.steps import Steps, take_steps
+from turbinewatch.model.model import Model
+from turbinewatch.names import name_key
 
 # Readings in one pass: few enough for the working arrays to stay in the processor's cache.
-READINGS_PER_PASS = 131_072
+READINGS_PER_PASS = 65_536
+_OPENS = {Change.RAISED: 1, Change.REVISED: 0, Change.CLEARED: -1, Change.ACCEPTED: -1}
 
 
 def rows_per_pass(sensors: int) -> int:
     return max(READINGS_PER_PASS // sensors, 256)
 
 
+class Pass(NamedTuple):
+    """What came of some of a batch's samples."""
+
+    # Their places in the batch, by asset and time. Repeated and late ones are left out.
+    samples: Ints
+    # None if they completed nothing.
+    results: Results | None
+    events: list[AlarmEvent]
+
+
 class Engine:
-    def __init__(self, model: Model, memory: Memory | None = None) -> None:
-        """An engine that is given another's `memory` carries on exactly where that one was."""
+    def __init__(self, model: Model, accept_after: float = np.inf) -> None:
+        """With `accept_after`, a deviation that is still there after so many seconds is accepted."""
         self.model = model
+        self.assets = 0
         self._screen = Screen(model.card)
-        self.memory: Memory = memory or {}
+        self._judge = Judge(model, AssetStates.blank(model, 0), accept_after=accept_after)
+        self._known = {name_key(name): i for i, name in enumerate(model.card.assets)}
 
-    def restore_alarm(self, slot: int, since: float) -> None:
-        """Mark an asset's alarm as raised, before its first sample."""
-        runs, yes = Runs(np.array([slot]), self.memory), np.array([True])
-        runs.latest("alarm", yes, yes, False)
-        runs.previous("alarm_before", yes, False)
-        runs.latest("since", np.array([since]), yes, np.nan)
+    @property
+    def states(self) -> AssetStates:
+        """Views of the state of every asset, by slot."""
+        return self._judge.states[: self.assets]
 
-    def last_row(self, slot: int) -> tuple[float, Floats] | None:
-        """The time and the readings of an asset's newest row, if it has had one with a time."""
-        times, readings = (self.memory.get(name, np.empty(0)) for name in ("time", "readings"))
-        return (
-            (float(times[slot]), readings[slot])
-            if slot < len(times) and times[slot] > -np.inf
-            else None
-        )
+    @property
+    def alarms(self) -> dict[int, list[OpenAlarm]]:
+        """The open ones, by slot."""
+        return self._judge.alarms
 
-    def score(self, slots: Ints, times: Floats | None, readings: Floats) -> Iterator[Results]:
-        """Score rows of any assets, numbered from 0, and yield the results piece by piece.
+    def add_assets(self, names: Sequence[str]) -> None:
+        """They get the next slots, and their own corrections if the model knows them."""
+        first, self.assets = self.assets, self.assets + len(names)
+        if (lacking := self.assets - len(self._judge.states)) > 0:
+            spare = AssetStates.blank(self.model, max(lacking, first // 4))
+            self._judge.states = self._judge.states.followed_by(spare)
+        standing = self._judge.states.standing
+        for slot, name in enumerate(names, first):
+            if (known := self._known.get(name_key(name))) is not None:
+                standing.correction[slot] = self.model.tensors.corrections[known]
+                standing.settles_at[slot] = 0
+
+    def restore_alarms(self, slot: int, raised: int, alarms: list[OpenAlarm]) -> None:
+        """Take over an asset's count of alarms and its open ones, before its first sample."""
+        standing = self._judge.states.standing
+        standing.alarms_raised[slot] = raised
+        for alarm in alarms:
+            self.alarms.setdefault(slot, []).append(alarm)
+            standing.blamed_as[slot, alarm.sensors] = alarm.sensors
+            for candidate, twins in enumerate(self.model.card.twins, len(self.model.scale)):
+                if set(twins) <= set(alarm.sensors):
+                    standing.blamed_as[slot, twins] = candidate
+            standing.next_look[slot] |= not alarm.sensors
+
+    def score(self, slots: Ints, times: Floats | None, readings: Floats) -> Iterator[Pass]:
+        """Score samples of any assets, and yield what comes of them piece by piece.
 
         `readings` is [row, sensor] in the model's order, with NaN where a reading is missing.
-        A row that is not later than all of its asset's earlier rows is skipped.
+        A sample that is not later than all of its asset's earlier ones is skipped.
         """
-        order = np.argsort(slots, kind="stable")
-        size = rows_per_pass(readings.shape[1])
+        order, card = np.argsort(slots, kind="stable"), self.model.card
+        step, size = None if times is None else card.step, rows_per_pass(readings.shape[1])
         for start in range(0, len(order), size):
-            rows = order[start : start + size]
-            runs = Runs(slots[rows], self.memory)
+            rows, gathering = order[start : start + size], self._judge.states.gathering
+            runs = Runs(slots[rows])
             if times is not None:
-                fresh = runs.exceeds_all_before("time", times[rows])
+                fresh = times[rows] > runs.highest_before(gathering.time[runs.assets], times[rows])
                 if not fresh.any():
                     continue
-                chosen = selection(fresh)
-                runs, rows = runs.only(chosen), rows[chosen]
-            yield self._score_pass(runs, rows, times, readings[rows].astype(np.float32, copy=False))
-
-    def _score_pass(
-        self, runs: Runs, rows: Ints, times: Floats | None, readings: Floats
-    ) -> Results:
-        step = self.model.card.step
-        count = runs.total("count", np.ones(len(rows)))
-        when = count if times is None else times[rows]
-        clock = count if times is None or step is None else when / step
-        screening = self._screen(runs, clock, readings)
-        charts, score, top, command = self._judge(runs, clock, readings, screening)
-
-        alarm = runs.latest("alarm", command > 0, command != 0, False)
-        alarm_before = runs.previous("alarm_before", alarm, False)
-        over = score > 1.0
-        crossed = over & ~runs.previous("over_before", over, False) & ~alarm_before
-        verdict = np.where(alarm, State.ALARM, np.where(over, State.WARNING, State.NORMAL))
-        return Results(
-            rows=rows,
-            slots=runs.slots,
-            times=when,
-            readings=readings,
-            sensor_faults=screening.faults,
-            state=np.where(screening.state == State.NORMAL, verdict, screening.state),
-            alarm=alarm,
-            flipped=alarm != alarm_before,
-            since=runs.latest("since", when, crossed, np.nan),
-            score=score,
-            statistics=charts.statistics,
-            top=top,
-            witness=charts.witness,
-            evidence=charts.evidence,
-            fault_probabilities=charts.fault_probabilities,
-        )
-
-    def _judge(
-        self, runs: Runs, clock: Floats, readings: Floats, screening: Screening
-    ) -> tuple[Charts, Floats, Ints, Ints]:
-        """Charts, score, top sensor and command (1 raises, -1 clears), blank on unjudged rows."""
-        model, length = self.model, len(readings)
-        chosen = selection(screening.state == State.NORMAL)
-        unknown = screening.faults[chosen] != SensorFault.NONE
-        if len(unknown):
-            runs, clock = runs.only(chosen), clock[chosen]
-            pace = measure_pace(runs, clock)
-            charts = update_charts(model, runs, clock, pace, readings[chosen], unknown)
-            score = (charts.statistics / model.limits).max(axis=1)
-            top = np.abs(charts.evidence).argmax(axis=1)
-            raises, clears = alarm_commands(
-                model, runs, pace, charts.statistics, top, unknown, screening.flat_for[chosen]
+                if not fresh.all():
+                    runs = Runs(slots[rows := rows[fresh]])
+            state = gathering[runs.assets]
+            count = runs.total(state.samples, np.ones(len(rows)))
+            gathering[runs.assets], steps = take_steps(
+                *(state, runs, count if times is None else times[rows]),
+                *(readings[rows].astype(np.float32, copy=False), step, card.tuning),
+                self._screen.is_usable,
             )
-            command = raises.astype(np.int64) - clears
-        else:
-            score, top = np.empty(0), np.empty(0, np.int64)
-            command = top
-            widths = len(Chart), readings.shape[1], 1 + len(model.card.known_faults)
-            statistics, evidence, probabilities = (np.empty((0, width)) for width in widths)
-            charts = Charts(statistics, top, evidence, probabilities)
-        return (
-            Charts(
-                spread(charts.statistics, chosen, length, np.nan),
-                spread(charts.witness, chosen, length, Chart.LEVEL),
-                spread(charts.evidence, chosen, length, 0.0),
-                spread(charts.fault_probabilities, chosen, length, 0.0),
-            ),
-            spread(score, chosen, length, np.nan),
-            spread(top, chosen, length, -1),
-            spread(command, chosen, length, 0),
+            if not len(steps):
+                yield Pass(rows, None, [])
+                continue
+            clock = steps.times / step if step else count
+            steps.rows = rows[steps.rows]
+            yield Pass(rows, *self._score_steps(steps, clock))
+
+    def _score_steps(self, steps: Steps, clock: Floats) -> tuple[Results, list[AlarmEvent]]:
+        model, runs, running = self.model, Runs(steps.slots), self._judge.states.running
+        running[runs.assets], screening = self._screen(running[runs.assets], runs, steps, clock)
+        open_before = np.zeros(len(runs.assets), np.int64)
+        if self.alarms:
+            open_before[:] = [len(self.alarms.get(slot, ())) for slot in runs.assets.tolist()]
+
+        judgeable = screening.state == State.NORMAL
+        chosen, events = selection(judgeable), []
+        if judgeable.any():
+            own, screened = steps[chosen], screening[chosen]
+            frozen, is_flat = screened.faults == SensorFault.FROZEN, screened.flat_for > 0
+            residuals = find_residuals(model, own.readings, screened.unknown)
+            verdicts, events = self._judge(
+                Block(
+                    *(own.slots, own.times, clock[chosen], own.is_step),
+                    *(screened.unknown, frozen, is_flat, residuals),
+                )
+            )
+        if not judgeable.all():
+            of_all = Verdicts.blank(model, len(steps))
+            if judgeable.any():
+                of_all[chosen] = verdicts
+            verdicts = of_all
+
+        opened, counts = np.zeros(len(steps), np.int64), steps.is_step.copy()
+        places = np.flatnonzero(judgeable)
+        for row, event in events:
+            opened[places[row]] += _OPENS[event.change]
+            counts[places[row]] = True
+        alarm = runs.total(open_before, opened) > 0
+        calm = np.where(verdicts.unfamiliar >= 0, State.UNFAMILIAR, State.NORMAL)
+        verdict = np.where(alarm, State.ALARM, np.where(verdicts.score > 1, State.WARNING, calm))
+        state = np.where(judgeable, verdict, screening.state)
+        results = Results(
+            *(steps.rows, steps.slots, counts, steps.times, steps.readings),
+            *(screening.faults, state, alarm, verdicts),
         )
+        return results, [event for _, event in events]

@@ -1,4 +1,4 @@
-"""Which readings can be trusted, and which rows can be judged at all."""
+"""Which readings can be trusted, and which steps can be judged at all."""
 
 import operator
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from turbinewatch.arrays import Flags, Floats, Ints
+from turbinewatch.engine.columns import Columns
 from turbinewatch.engine.runs import Runs
 from turbinewatch.engine.states import SensorFault, State
+from turbinewatch.engine.steps import Steps
 from turbinewatch.model.card import Card
 
 COMPARISONS = {
@@ -22,17 +24,40 @@ _SENTINELS = np.array(
     [888.8, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 32767, 32768, 65535],
     np.float32,
 )
-# Such a value counts as a sentinel only this many scales from the sensor's center.
-SENTINEL_DISTANCE = 8.0
-MOST_BAD_SENSORS = 0.2
 
 
-@dataclass(frozen=True)
-class Screening:
+@dataclass
+class Running(Columns):
+    """When each asset last stood still, and each of its readings last moved. Times are in steps."""
+
+    clock: Floats
+    is_off: Flags
+    last_off: Floats
+    running_time: Floats
+    readings: Floats
+    # In running time.
+    last_change: Floats
+
+    @classmethod
+    def blank(cls, assets: int, sensors: int) -> "Running":
+        return cls(
+            clock=np.full(assets, -np.inf),
+            is_off=np.zeros(assets, bool),
+            last_off=np.full(assets, -np.inf),
+            running_time=np.zeros(assets),
+            readings=np.full((assets, sensors), np.nan, np.float32),
+            last_change=np.zeros((assets, sensors)),
+        )
+
+
+@dataclass
+class Screening(Columns):
     # NORMAL where the row can be judged; otherwise OFF, SETTLING or DEGRADED.
     state: Ints
     # A SensorFault for each reading.
     faults: Ints
+    # The readings that say nothing about the machine.
+    unknown: Flags
     # Steps of running time for which each reading has not changed.
     flat_for: Floats
 
@@ -44,48 +69,61 @@ def is_sentinel(readings: Floats) -> Flags:
 
 class Screen:
     def __init__(self, card: Card) -> None:
-        self._settings = card.alarm
-        self._center = np.array([sensor.center for sensor in card.sensors], np.float32)
-        self._reach = np.array([SENTINEL_DISTANCE * s.scale for s in card.sensors], np.float32)
+        self._settings, self._most_lost = card.alarm, card.tuning.most_lost
+        self._center, scale, self._low, self._high = np.array(
+            [(s.center, s.scale, s.low, s.high) for s in card.sensors], np.float32
+        ).T.copy()
+        self._reach = card.tuning.sentinel_distance * scale
         self._longest_flat = np.array([s.longest_flat or np.inf for s in card.sensors])
         off = card.alarm.off
         self._off_column = card.sensor_names.index(off.sensor) if off else 0
 
-    def __call__(self, runs: Runs, clock: Floats, readings: Floats) -> Screening:
+    def is_usable(self, readings: Floats) -> Flags:
+        usable: Flags = self._faults(readings) == SensorFault.NONE
+        return usable
+
+    def __call__(
+        self, state: Running, runs: Runs, steps: Steps, clock: Floats
+    ) -> tuple[Running, Screening]:
         """`clock` is each row's time in steps."""
+        readings = steps.readings
+        faults = self._faults(readings)
+        off = np.zeros(len(readings), bool)
+        if condition := self._settings.off:
+            switch = self._off_column
+            off = COMPARISONS[condition.comparison](readings[:, switch], condition.threshold)
+            off = runs.latest(state.is_off, off, faults[:, switch] == SensorFault.NONE)
+        last_off = runs.latest(state.last_off, clock, off & steps.is_step)
+        # Half a step of slack, here and below, so that jitter in the times cannot decide.
+        settling = clock - last_off < self._settings.settling + 0.5
+
+        elapsed = np.minimum(clock - runs.previous(state.clock, clock), 1.0)
+        running_time = runs.total(state.running_time, elapsed * ~off)
+        changed = readings != runs.previous(state.readings, readings)
+        now = np.broadcast_to(running_time[:, None], readings.shape)
+        last_change = runs.latest(state.last_change, now, changed)
+        flat_for = now - last_change
+        unknown = faults != SensorFault.NONE
+        if (frozen := (flat_for > self._longest_flat + 0.5) & ~unknown).any():
+            faults[frozen] = SensorFault.FROZEN
+            # One that fell to 0 or pegs at the end of its range may well be true.
+            unknown |= frozen & (readings != 0) & (readings > self._low) & (readings < self._high)
+
+        verdict = np.where(off, State.OFF, np.where(settling, State.SETTLING, State.NORMAL))
+        if faults.any():
+            many = np.count_nonzero(unknown, axis=1) > self._most_lost * readings.shape[1] + 1e-9
+            # "Off" is believed only while the sensor that says so can be read.
+            of_switch = faults[:, self._off_column]
+            unread = (of_switch == SensorFault.MISSING) | (of_switch == SensorFault.BAD_QUALITY)
+            verdict[np.where(off, unread, many)] = State.DEGRADED
+        after = Running(clock, off, last_off, running_time, readings, last_change)[runs.lasts]
+        return after, Screening(verdict, faults, unknown, flat_for)
+
+    def _faults(self, readings: Floats) -> Ints:
         faults = np.zeros(readings.shape, np.int8)
         ordinary = np.abs(readings - self._center) <= self._reach
         if not ordinary.all():
             odd = readings[~ordinary]
             sentinel = is_sentinel(odd) * SensorFault.BAD_QUALITY
             faults[~ordinary] = np.where(np.isnan(odd), SensorFault.MISSING, sentinel)
-
-        off = self._is_off(runs, readings, faults)
-        last_off = runs.latest("last_off", clock, off, -np.inf)
-        settling = clock - last_off < self._settings.settling + 0.5
-
-        elapsed = np.minimum(clock - runs.previous("clock", clock, -np.inf), 1.0)
-        running_time = runs.total("running_time", elapsed * ~off)[:, None]
-        changed = readings != runs.previous("readings", readings, np.nan)
-        now = np.broadcast_to(running_time, readings.shape)
-        flat_for = running_time - runs.latest("last_change", now, changed, 0.0)
-        # Half a step of slack, so that jitter in the times cannot decide.
-        if (frozen := flat_for > self._longest_flat + 0.5).any():
-            faults[frozen & (faults == SensorFault.NONE)] = SensorFault.FROZEN
-
-        state = np.where(off, State.OFF, np.where(settling, State.SETTLING, State.NORMAL))
-        if faults.any():
-            many = np.count_nonzero(faults, axis=1) > MOST_BAD_SENSORS * readings.shape[1] + 1e-9
-            # "Off" is believed only while the sensor that says so can be read.
-            of_switch = faults[:, self._off_column]
-            unread = (of_switch == SensorFault.MISSING) | (of_switch == SensorFault.BAD_QUALITY)
-            state[np.where(off, unread, many)] = State.DEGRADED
-        return Screening(state, faults, flat_for)
-
-    def _is_off(self, runs: Runs, readings: Floats, faults: Ints) -> Flags:
-        condition = self._settings.off
-        if condition is None:
-            return np.zeros(len(readings), bool)
-        column = self._off_column
-        off = COMPARISONS[condition.comparison](readings[:, column], condition.threshold)
-        return runs.latest("off", off, faults[:, column] == SensorFault.NONE, False)
+        return faults

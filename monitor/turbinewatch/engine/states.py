@@ -12,6 +12,7 @@ class State(IntEnum):
     DEGRADED = 5
     # Only the daemon sets this: it alone has an arrival clock.
     NO_DATA = 6
+    UNFAMILIAR = 7
 
     @property
     def label(self) -> str:

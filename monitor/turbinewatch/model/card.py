@@ -7,16 +7,23 @@ from typing import Literal
 
 from msgspec import Struct
 
-FORMAT_VERSION = 1
+from turbinewatch.model.tuning import Tuning
+
+FORMAT_VERSION = 2
 
 
 class Sensor(Struct, frozen=True):
     name: str
     center: float
     scale: float
+    # The range that the history covered.
+    low: float
+    high: float
     unit: str = ""
     # A reading that stays the same for longer is frozen. None: flat is normal for this sensor.
     longest_flat: float | None = None
+    # An input explains the other sensors, and is never blamed.
+    is_input: bool = False
 
 
 class OffCondition(Struct, frozen=True):
@@ -30,22 +37,9 @@ class OffCondition(Struct, frozen=True):
 
 class AlarmSettings(Struct, frozen=True):
     on_delay: float = 4.0
-    off_delay: float = 2.0
-    # To clear an alarm, every chart must fall this share of the way from its limit to usual.
-    deadband: float = 0.1
+    off_delay: float = 24.0
     off: OffCondition | None = None
     settling: float = 0.0
-
-
-class Smoothing(Struct, frozen=True):
-    level_memory: float = 6.0
-    baseline_memory: float = 120.0
-    dynamics_memory: float = 24.0
-    # One row counts for at most this many times its chart's limit, so a spike cannot ring on.
-    level_cap: float = 4.0
-    dynamics_cap: float = 2.0
-    # And for at most this many times the room between usual and the limit, which can be narrow.
-    dynamics_room_cap: float = 5.0
 
 
 class Provenance(Struct, frozen=True):
@@ -70,7 +64,13 @@ class Card(Struct, frozen=True):
     # Seconds. None: the history had no times, and every sample counts as one step.
     step: float | None
     alarm: AlarmSettings = AlarmSettings()
-    smoothing: Smoothing = Smoothing()
+    # Short, medium and long.
+    memories: tuple[float, float, float] = (4.0, 10.0, 24.0)
+    # Sensors that move together, by position.
+    twins: list[list[int]] = []
+    # The assets of the history, which have corrections of their own.
+    assets: list[str] = []
+    tuning: Tuning = Tuning()
     known_faults: list[str] = []
     provenance: Provenance = Provenance()
     self_test: SelfTest = SelfTest()

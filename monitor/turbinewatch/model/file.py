@@ -8,7 +8,8 @@ import numpy as np
 
 from turbinewatch.errors import UserError
 from turbinewatch.model.card import FORMAT_VERSION, Card, SelfTest
-from turbinewatch.model.model import Chart, Model, Whitening
+from turbinewatch.model.migration import from_format_1
+from turbinewatch.model.model import Chart, Model, Tensors
 from turbinewatch.model.network import Network
 from turbinewatch.model.providers import NoGpuError
 
@@ -17,9 +18,6 @@ CARD_KEY = "turbinewatch.card"
 DIGEST_KEY = "turbinewatch.sha256"
 # The digest is of the whole file, with this in the digest's own place.
 BLANK_DIGEST = "-" * 64
-LIMIT_OUTPUTS = tuple(f"{chart.label}_limit" for chart in Chart)
-USUAL_OUTPUTS = tuple(f"{chart.label}_usual" for chart in Chart)
-WHITENING_OUTPUTS = tuple(f"{name}_whitening" for name in Whitening._fields)
 # Rounding differs between processors; an error this share of a limit would not.
 SELF_TEST_TOLERANCE = 0.01
 
@@ -70,21 +68,17 @@ def parse_model(content: bytes) -> Model:
     blanked = content.replace(digest.encode(), BLANK_DIGEST.encode())
     if hashlib.sha256(blanked).hexdigest() != digest:
         raise UserError("is damaged: its checksum does not match")
-    if stored_format != str(FORMAT_VERSION):
+    if stored_format == "1":
+        card, tensors = from_format_1(network, network.metadata[CARD_KEY])
+    elif stored_format == str(FORMAT_VERSION):
+        card = msgspec.json.decode(network.metadata[CARD_KEY], type=Card)
+        tensors = Tensors(*(t.astype(np.float64) for t in network.constants(Tensors._fields)))
+    else:
         raise UserError(
-            f"has format {stored_format}, and this release reads format {FORMAT_VERSION}; "
+            f"has format {stored_format}, and this release reads up to format {FORMAT_VERSION}; "
             "upgrade turbinewatch"
         )
-    card = msgspec.json.decode(network.metadata[CARD_KEY], type=Card)
-    rows = np.array(card.self_test.readings)
-    model = Model(
-        card,
-        network,
-        Whitening(*(m.astype(np.float64) for m in network.constants(WHITENING_OUTPUTS, rows))),
-        np.array(network.constants(LIMIT_OUTPUTS, rows), np.float64),
-        np.array(network.constants(USUAL_OUTPUTS, rows), np.float64),
-        version=digest[:12],
-    )
+    model = Model(card, network, tensors, version=digest[:12])
     check_against(model, card.self_test)
     return model
 

@@ -1,4 +1,4 @@
-"""A loaded model: its card, its network and the control charts built on it."""
+"""A loaded model: its card, its network, and the bands and charts built on it."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from turbinewatch.arrays import Floats
+from turbinewatch.arrays import Flags, Floats
 from turbinewatch.model.card import Card
 from turbinewatch.model.network import Network
 
@@ -27,54 +27,106 @@ class Chart(IntEnum):
 CHART_TITLES = {
     Chart.T2: "T²: an unusual operating point",
     Chart.Q: "Q: readings that do not fit together",
-    Chart.LEVEL: "Level: a lasting shift from the model",
-    Chart.CHANGE: "Change: a shift from the asset's recent past",
+    Chart.LEVEL: "Level: a recent shift of many sensors",
+    Chart.CHANGE: "Change: a slow shift of many sensors",
     Chart.DYNAMICS: "Dynamics: readings that move unusually",
 }
 
 
-class Whitening(NamedTuple):
-    """Matrices that turn linearised rows into independent errors of unit variance."""
+class Tensors(NamedTuple):
+    """What calibration adds to the network. All are in scales, the sensors' standard deviations.
 
-    row: Floats
-    level: Floats
-    change: Floats
-    # Takes a row beside the two before it, and gives the error of predicting it from them.
-    dynamics: Floats
+    A candidate is what a fault may be blamed on: each sensor, and then each group of twins.
+    """
+
+    # [single row and each memory, sensor, sensor]: the inverse covariance of the residuals.
+    precisions: Floats
+    # [memory, candidate]; infinite for an input.
+    bands: Floats
+    # The same two for a jump: the short mean less the long one, which takes out old drift.
+    jump_precision: Floats
+    jump_band: Floats
+    # [input, candidate]: the share that a band grows by, for each scale outside the input's range.
+    widening: Floats
+    # Takes a row beside the two before it to the whitened error of predicting it from them.
+    dynamics_whitening: Floats
+    # [sensor, axis]: takes scaled readings to the operating point.
+    operating_axes: Floats
+    # [sensor, sensor]: leave of a residual what the inputs, or the whole bottleneck, do not cause.
+    beyond_inputs: Floats
+    beyond_bottleneck: Floats
+    # [asset, constant and each axis, sensor]
+    corrections: Floats
+    # One for each Chart: its limit, and its median on healthy rows.
+    limits: Floats
+    usual: Floats
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """Measures residuals of one memory: how far each candidate has shifted, given the rest."""
+
+    precision: Floats
+    # [sensor, candidate]: the precision times the candidates' signatures.
+    pull: Floats
+    # For each candidate: one over the variance of its shift, and its band.
+    information: Floats
+    band: Floats
+    # Of the inputs by themselves, which are no part of a chart.
+    input_precision: Floats
+
+    @classmethod
+    def of(cls, precision: Floats, signatures: Floats, band: Floats, inputs: Flags) -> "Yardstick":
+        pull = precision @ signatures
+        of_inputs = np.linalg.inv(np.linalg.inv(precision)[np.ix_(inputs, inputs)])
+        return cls(precision, pull, np.einsum("ij,ij->j", signatures, pull), band, of_inputs)
+
+
+def signatures_of(sensors: int, twins: list[list[int]]) -> Floats:
+    """[sensor, candidate]: what a unit shift of each candidate adds to the residuals."""
+    groups = [np.isin(np.arange(sensors), group) for group in twins]
+    return np.column_stack([np.eye(sensors), *groups])
 
 
 @dataclass(frozen=True)
 class Model:
     card: Card
     network: Network
-    whitening: Whitening
-    # One for each Chart.
-    limits: Floats
-    # Each chart's median on healthy rows.
-    usual: Floats
+    tensors: Tensors
     version: str = ""
 
-    @cached_property
-    def clearing_limits(self) -> Floats:
-        """Measured from the usual values, which with many sensors lie close under the limits."""
-        return self.usual + (1 - self.card.alarm.deadband) * (self.limits - self.usual)
+    @property
+    def limits(self) -> Floats:
+        return self.tensors.limits
 
     @cached_property
-    def directions(self) -> dict[Chart, Floats]:
-        """[error, sensor]: the unit vector along which a sensor's fault moves a chart's errors."""
-        whitening, width = self.whitening, len(self.card.sensors)
-        matrices = whitening.level, whitening.change, whitening.dynamics[:width]
-        return {
-            chart: (matrix.T / np.linalg.norm(matrix, axis=1)).astype(np.float32)
-            for chart, matrix in zip(
-                (Chart.LEVEL, Chart.CHANGE, Chart.DYNAMICS), matrices, strict=True
-            )
-        }
+    def signatures(self) -> Floats:
+        return signatures_of(len(self.card.sensors), self.card.twins)
 
     @cached_property
-    def level_to_change(self) -> Floats:
-        """Takes errors whitened for the level chart to those of the change chart."""
-        return np.linalg.solve(self.whitening.level, self.whitening.change)
+    def yardsticks(self) -> list[Yardstick]:
+        """One for each memory."""
+        pairs = zip(self.tensors.precisions[1:], self.tensors.bands, strict=True)
+        return [Yardstick.of(matrix, self.signatures, band, self.inputs) for matrix, band in pairs]
+
+    @cached_property
+    def row_yardstick(self) -> Yardstick:
+        """A single row is held against the short memory's bands."""
+        precision, band = self.tensors.precisions[0], self.tensors.bands[0]
+        return Yardstick.of(precision, self.signatures, band, self.inputs)
+
+    @cached_property
+    def jump_yardstick(self) -> Yardstick:
+        precision, band = self.tensors.jump_precision, self.tensors.jump_band
+        return Yardstick.of(precision, self.signatures, band, self.inputs)
+
+    @cached_property
+    def dynamics_precision(self) -> Floats:
+        return self.tensors.dynamics_whitening @ self.tensors.dynamics_whitening.T
+
+    @cached_property
+    def inputs(self) -> Flags:
+        return np.array([sensor.is_input for sensor in self.card.sensors])
 
     @cached_property
     def center(self) -> Floats:
@@ -83,3 +135,11 @@ class Model:
     @cached_property
     def scale(self) -> Floats:
         return np.array([sensor.scale for sensor in self.card.sensors], np.float32)
+
+    @cached_property
+    def low(self) -> Floats:
+        return np.array([sensor.low for sensor in self.card.sensors], np.float32)
+
+    @cached_property
+    def high(self) -> Floats:
+        return np.array([sensor.high for sensor in self.card.sensors], np.float32)

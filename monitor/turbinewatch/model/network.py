@@ -10,6 +10,8 @@ from turbinewatch.arrays import Floats
 from turbinewatch.model.providers import Session, cpu_session, gpu_session
 
 INPUT = "readings"
+# The graph clips scaled readings here, so that no square overflows.
+LARGEST_SCALED = 1e6
 _TIMED_BATCHES = (4096, 1024, 256, 16, 1)
 
 
@@ -55,7 +57,7 @@ class Network:
 
     def seconds_for(self, rows: int) -> tuple[float, float]:
         """The best of a few runs of one batch: on the CPU, and on the GPU."""
-        feed = {INPUT: np.ones((rows, self._cpu.get_inputs()[0].shape[1]), np.float32)}
+        feed = {INPUT: self._any_rows(rows)}
 
         def best(session: Session) -> float:
             return min(
@@ -68,9 +70,12 @@ class Network:
         self._last_used = session = self._gpu if len(readings) >= self.gpu_from else self._cpu
         return Outputs(*_run(session, Outputs._fields, readings))
 
-    def constants(self, names: tuple[str, ...], readings: Floats) -> list[Floats]:
+    def constants(self, names: tuple[str, ...]) -> list[Floats]:
         """Outputs that do not depend on the readings."""
-        return _run(self._cpu, names, readings)
+        return _run(self._cpu, names, self._any_rows(1))
+
+    def _any_rows(self, count: int) -> Floats:
+        return np.ones((count, self._cpu.get_inputs()[0].shape[1]), np.float32)
 
 
 def _run(session: Session, names: tuple[str, ...], readings: Floats) -> list[Floats]:

@@ -1,63 +1,79 @@
 """Known assets and their alarms in SQLite, so that a restart forgets neither."""
 
+import json
 import logging
+import re
 import secrets
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import astuple, fields
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from turbinewatch.engine.alarms import AlarmEvent
 from turbinewatch.errors import UserError
+from turbinewatch.outputs.alarm_record import Alarm, AlarmBook
 
 log = logging.getLogger(__name__)
 
 FILE_NAME = "alarms.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RETRY_SECONDS = 2.0
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE identity (name TEXT NOT NULL);
-CREATE TABLE assets (name TEXT PRIMARY KEY);
+_ALARMS = """
 CREATE TABLE alarms (
     asset TEXT NOT NULL,
     since REAL NOT NULL,
     raised_at REAL NOT NULL,
     cleared_at REAL,
     explanation TEXT NOT NULL,
-    model_version TEXT NOT NULL
+    model_version TEXT NOT NULL,
+    id INTEGER PRIMARY KEY,
+    number INTEGER NOT NULL,
+    sensors TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    status TEXT NOT NULL
 );
-CREATE UNIQUE INDEX open_alarms ON alarms (asset) WHERE cleared_at IS NULL;
 CREATE INDEX alarms_by_asset ON alarms (asset, raised_at);
+"""
+# What brings a log of each earlier format up to date. Format 0 is an empty file.
+_MIGRATIONS = {
+    0: f"""
+CREATE TABLE identity (name TEXT NOT NULL);
+CREATE TABLE assets (name TEXT PRIMARY KEY);
 CREATE TABLE journal (id INTEGER PRIMARY KEY, fleet TEXT NOT NULL, entry BLOB NOT NULL);
 CREATE INDEX journal_by_fleet ON journal (fleet);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+{_ALARMS}""",
+    1: f"""
+DROP INDEX open_alarms;
+DROP INDEX alarms_by_asset;
+ALTER TABLE alarms RENAME TO format_1;
+{_ALARMS}
+INSERT INTO alarms SELECT *, rowid, row_number() OVER (PARTITION BY asset ORDER BY rowid),
+    sensors_in(explanation), 'urgent', iif(cleared_at IS NULL, 'raised', 'cleared') FROM format_1;
+DROP TABLE format_1;
+""",
+}
+# Format 1 named sensors only in words, such as "oil 70 °C (expected 60), rpm 9 (expected 8)".
+_SUSPECT = re.compile(
+    r"(.+) (?:-?[\d.]+(?:e[-+]\d+)?|nan|-?inf)(?: .+)? \(expected [^ ]+$", re.DOTALL
+)
+_COLUMNS = [field.name for field in fields(Alarm)]
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM alarms"
+_WRITE = f"REPLACE INTO alarms ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+_SENSORS = _COLUMNS.index("sensors")
 _KNOWN_ASSETS = """
-SELECT name, max(iif(cleared_at IS NULL, since, NULL)), count(asset),
-    max(coalesce(cleared_at, raised_at))
+SELECT name, coalesce(max(number), 0), max(coalesce(cleared_at, raised_at))
 FROM assets LEFT JOIN alarms ON asset = name GROUP BY name ORDER BY assets.rowid
 """
 
 Statement = tuple[str, tuple[object, ...]]
 
 
-class Alarm(NamedTuple):
-    asset: str
-    since: float
-    raised_at: float
-    cleared_at: float | None
-    explanation: str
-    model_version: str
-
-
 class Record(NamedTuple):
     """What the log knows of an asset."""
 
-    # Since when its raised alarm has stood.
-    alarm_since: float | None = None
     alarms_raised: int = 0
     last_change: float | None = None
 
@@ -66,11 +82,11 @@ def read_alarms(folder: Path, asset: str | None = None, most: int = -1) -> list[
     """Newest first."""
     path = folder / FILE_NAME
     where, values = ("", ()) if asset is None else ("WHERE asset = ?", (asset,))
-    query = f"SELECT * FROM alarms {where} ORDER BY raised_at DESC, rowid DESC LIMIT ?"
+    query = f"{_SELECT} {where} ORDER BY raised_at DESC, id DESC LIMIT ?"
     with _naming(path):
         path.stat()
         with closing(_open_to_read(path)) as database:
-            return [Alarm(*row) for row in database.execute(query, (*values, most))]
+            return [_alarm(row) for row in database.execute(query, (*values, most))]
 
 
 class AlarmLog:
@@ -89,6 +105,10 @@ class AlarmLog:
                 self._fail(error)
                 reader = _open_to_read(self._path)
             self.known_assets = {row[0]: Record(*row[1:]) for row in reader.execute(_KNOWN_ASSETS)}
+            self._book = AlarmBook(reader.execute("SELECT max(id) FROM alarms").fetchone()[0] or 0)
+            for row in reader.execute(f"{_SELECT} WHERE cleared_at IS NULL ORDER BY id"):
+                alarm = _alarm(row)
+                self._book.open.setdefault(alarm.asset, {})[alarm.number] = alarm
             self.journal: list[tuple[str, bytes]] = reader.execute(
                 "SELECT fleet, entry FROM journal ORDER BY id"
             ).fetchall()
@@ -107,15 +127,18 @@ class AlarmLog:
         self.known_assets[asset] = Record()
         self._unwritten.append(("INSERT OR IGNORE INTO assets VALUES (?)", (asset,)))
 
-    def raised(self, alarm: Alarm) -> None:
-        count = self.known_assets[alarm.asset].alarms_raised + 1
-        self.known_assets[alarm.asset] = Record(alarm.since, count, alarm.raised_at)
-        self._unwritten.append(("INSERT OR IGNORE INTO alarms VALUES (?, ?, ?, ?, ?, ?)", alarm))
+    def open_alarms(self, asset: str) -> list[Alarm]:
+        """Oldest first."""
+        return list(self._book.open.get(asset, {}).values())
 
-    def cleared(self, asset: str, at: float) -> None:
-        self.known_assets[asset] = Record(None, self.known_assets[asset].alarms_raised, at)
-        statement = "UPDATE alarms SET cleared_at = ? WHERE asset = ? AND cleared_at IS NULL"
-        self._unwritten.append((statement, (at, asset)))
+    def enter(self, event: AlarmEvent, asset: str, model_version: str) -> Alarm:
+        alarm = self._book.enter(event, asset, model_version)
+        raised = max(self.known_assets[asset].alarms_raised, alarm.number)
+        self.known_assets[asset] = Record(raised, event.time)
+        values = list(astuple(alarm))
+        values[_SENSORS] = json.dumps(alarm.sensors)
+        self._unwritten.append((_WRITE, tuple(values)))
+        return alarm
 
     def commit(self, journal: Iterable[Statement] = ()) -> bool:
         """Write what is new with `journal`, all or nothing. Alarms are kept for the next try."""
@@ -146,8 +169,7 @@ class AlarmLog:
         version = _format_version(database, self._path)
         # Lets people query the file without holding up the daemon.
         database.execute("PRAGMA journal_mode = WAL")
-        if version == 0:
-            database.executescript(_SCHEMA)
+        _migrate(database, version)
         return database
 
     def _fail(self, error: sqlite3.Error) -> None:
@@ -168,17 +190,38 @@ def _open_to_read(path: Path) -> sqlite3.Connection:
             raise
         database = sqlite3.connect(f"{uri}?immutable=1", uri=True)
         version = _format_version(database, path)
-    if version == 0:
-        database = sqlite3.connect(":memory:")
-        database.executescript(_SCHEMA)
+    if version < FORMAT_VERSION:
+        with closing(database) as stored:
+            stored.backup(database := sqlite3.connect(":memory:"))
+        _migrate(database, version)
     return database
+
+
+def _migrate(database: sqlite3.Connection, version: int) -> None:
+    """All or nothing."""
+    if version < FORMAT_VERSION:
+        database.create_function("sensors_in", 1, _sensors_in)
+        with database:
+            script = f"BEGIN; {_MIGRATIONS[version]} PRAGMA user_version = {FORMAT_VERSION};"
+            database.executescript(script)
+
+
+def _sensors_in(explanation: str) -> str:
+    suspects = re.split(r"(?<=\d)\)(?:, |; likely fault: .*|$)", explanation, flags=re.DOTALL)
+    return json.dumps([found[1] for text in suspects if (found := _SUSPECT.match(text))])
+
+
+def _alarm(row: tuple[Any, ...]) -> Alarm:
+    values = list(row)
+    values[_SENSORS] = tuple(json.loads(row[_SENSORS]))
+    return Alarm(*values)
 
 
 def _format_version(database: sqlite3.Connection, path: Path) -> int:
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT_VERSION:
         raise UserError(
-            f"{path} has format {version}, and this release reads format {FORMAT_VERSION}; "
+            f"{path} has format {version}, and this release reads up to format {FORMAT_VERSION}; "
             "upgrade turbinewatch"
         )
     return version

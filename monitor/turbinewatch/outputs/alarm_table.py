@@ -1,33 +1,41 @@
-"""The alarm history, to read and as CSV."""
+"""Alarms as a table, to read and as CSV."""
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from turbinewatch.inputs.formulas import guard_formula
 from turbinewatch.inputs.instants import format_instant, iso_instant
 from turbinewatch.names import aligned
-from turbinewatch.outputs.alarm_log import Alarm
+from turbinewatch.outputs.alarm_record import Alarm
+
+COLUMNS = (
+    *("asset", "since", "raised_at", "cleared_at", "explanation", "model_version"),
+    *("id", "sensor", "severity", "status"),
+)
 
 
-def alarm_lines(alarms: list[Alarm]) -> Iterator[str]:
+def alarm_lines(
+    alarms: list[Alarm], show: Callable[[float], str] = format_instant
+) -> Iterator[str]:
     rows = [
-        (
-            alarm.asset,
-            format_instant(alarm.raised_at),
-            "still raised" if alarm.cleared_at is None else format_instant(alarm.cleared_at),
-            alarm.explanation,
-        )
-        for alarm in alarms
+        (str(a.id), a.asset, show(a.raised_at), ending(a, show), a.severity, a.explanation)
+        for a in alarms
     ]
-    return aligned([("asset", "raised", "cleared", "sensors"), *rows])
+    return aligned([("id", "asset", "raised", "cleared", "severity", "sensors"), *rows])
 
 
-def alarm_csv(alarms: list[Alarm]) -> bytes:
+def ending(alarm: Alarm, show: Callable[[float], str] = format_instant) -> str:
+    if alarm.cleared_at is None:
+        return "still raised"
+    return show(alarm.cleared_at) + ", accepted" * (alarm.status == "accepted")
+
+
+def alarm_csv(alarms: list[Alarm], show: Callable[[float], str] = iso_instant) -> bytes:
+    def cell(value: str | float | None) -> str:
+        return show(value) if isinstance(value, float) else guard_formula(str(value or ""))
+
     text = io.StringIO()
-    csv.writer(text).writerows([Alarm._fields, *(map(_cell, alarm) for alarm in alarms)])
+    rows = ([cell(getattr(alarm, column)) for column in COLUMNS] for alarm in alarms)
+    csv.writer(text).writerows([COLUMNS, *rows])
     return text.getvalue().encode()
-
-
-def _cell(value: str | float | None) -> str:
-    return iso_instant(value) if isinstance(value, float) else guard_formula(value or "")

@@ -13,16 +13,19 @@ from turbinewatch.outputs.status import AssetStatus, Daemon, Status
 
 PREFIX = "turbinewatch_"
 _OF_ASSETS = {
-    "alarm": "1 while the asset's alarm is raised",
+    "alarm": "1 while any alarm of the asset is raised",
     "alarms_total": "Alarms raised, over all restarts",
-    "alarm_since_timestamp_seconds": "When the raised alarm's score crossed its limit",
+    "alarm_since_timestamp_seconds": "When the deviation of the oldest raised alarm began",
+    "open_alarm": "1 for each raised alarm, with its first sensor; none for the whole machine",
     "state": "1 for the asset's present state",
-    "anomaly_score": "The worst statistic over its limit; 1 is the limit",
+    "anomaly_score": "The worst deviation over its band or chart over its limit",
     **{chart.label: text for chart, text in CHART_TITLES.items()},
     **{f"{chart.label}_limit": f"Control limit of {PREFIX}{chart.label}" for chart in Chart},
     "sensor_contribution_ratio": "Share of the deviation that a top sensor accounts for",
     "sensor_value": "Reading of a top sensor, in its own unit",
     "sensor_expected": "What the model expects a top sensor to read",
+    "sensor_band": "How far a top sensor may lastingly be from what is expected",
+    "unfamiliar_input": "1 for the input that is furthest outside what the history covered",
     "sensor_fault": "1 while a sensor is missing, frozen or of bad quality",
     "likely_fault_ratio": "Probability of the known fault that the raised alarm resembles",
     "last_sample_timestamp_seconds": "Time of the asset's latest scored sample",
@@ -82,8 +85,12 @@ def _asset_samples(asset: AssetStatus) -> Iterator[Value]:
     for state, label in _STATES.items():
         yield "state", {"asset": asset.name, "state": label}, asset.state is state
     yield from zip(_LIMITS, repeat(labels), asset.model.limits.tolist())
-    if asset.alarm_since is not None:
-        yield "alarm_since_timestamp_seconds", labels, asset.alarm_since
+    if asset.alarms and (since := asset.alarm_since) is not None:
+        yield "alarm_since_timestamp_seconds", labels, since
+    for alarm in asset.alarms:
+        yield "open_alarm", labels | {"id": str(alarm.id), "sensor": alarm.sensor}, 1
+    if asset.unfamiliar_input is not None:
+        yield "unfamiliar_input", labels | {"sensor": asset.unfamiliar_input}, 1
     if asset.last_sample_time is not None:
         yield "last_sample_timestamp_seconds", labels, asset.last_sample_time
     for sensor, fault in asset.sensor_faults.items():
@@ -97,5 +104,6 @@ def _asset_samples(asset: AssetStatus) -> Iterator[Value]:
         yield "sensor_contribution_ratio", of_sensor, suspect.share
         yield "sensor_value", of_sensor, suspect.actual
         yield "sensor_expected", of_sensor, suspect.expected
+        yield "sensor_band", of_sensor, suspect.band
     if asset.alarm and (name := asset.explanation.fault):
         yield "likely_fault_ratio", labels | {"fault": name}, asset.explanation.fault_probability

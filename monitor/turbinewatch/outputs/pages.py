@@ -16,7 +16,7 @@ MOST_ASSETS_LISTED = 200
 MOST_ALARMS_LISTED = 20
 # Being blind is worse than a warning.
 _WORST_FIRST = (
-    *(State.ALARM, State.NO_DATA, State.DEGRADED, State.WARNING),
+    *(State.ALARM, State.NO_DATA, State.DEGRADED, State.WARNING, State.UNFAMILIAR),
     *(State.NORMAL, State.SETTLING, State.OFF),
 )
 

@@ -1,9 +1,8 @@
 """A backtest as a CSV file and as a summary to read."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -16,52 +15,74 @@ from turbinewatch.inputs.formulas import guard_formula
 from turbinewatch.inputs.history import History
 from turbinewatch.inputs.instants import format_instant
 from turbinewatch.model.model import Chart, Model
-from turbinewatch.names import aligned
+from turbinewatch.names import listing
+from turbinewatch.outputs.alarm_table import alarm_lines
 from turbinewatch.outputs.backtest import Backtest, Backtester
-from turbinewatch.outputs.episodes import Episode
 
-MOST_EPISODES_LISTED = 50
+MOST_ALARMS_LISTED = 50
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
+
+_Columns = dict[str, pl.Series | pl.Expr]
 
 
 def score_pieces(
-    model: Model, pieces: Iterable[History], output: Path | None
+    model: Model,
+    pieces: Iterable[History],
+    output: Path | None,
+    expected: Path | None = None,
+    accept_after: float = np.inf,
+    keep_expected: bool = False,
 ) -> tuple[str, Backtest]:
     """Returns a description of all that was read, and the last piece's backtest."""
-    backtester, span = Backtester(model), []
-    with atomic_write(output) if output else nullcontext() as stream:
+    backtester, span = Backtester(model, accept_after, keep_expected or bool(expected)), []
+    with ExitStack() as files:
+        streams = {
+            columns: files.enter_context(atomic_write(path))
+            for columns, path in ((_score_columns, output), (_expected_columns, expected))
+            if path
+        }
         for number, piece in enumerate(pieces):
             backtest = backtester.run(piece)
             if piece.times is not None:
                 span += [piece.times.min(), piece.times.max()]
-            if stream:
-                _write_scores(backtest, stream, header=number == 0)
+            times = np.full(len(piece), np.nan) if piece.times is None else piece.times
+            for columns, stream in streams.items():
+                keys = {"timestamp": datetimes(times), "asset": _names(piece.assets, piece.slots)}
+                table = pl.select(c.alias(name) for name, c in (keys | columns(backtest)).items())
+                table.write_csv(stream, include_header=number == 0, datetime_format=TIME_FORMAT)
     return piece.describe(int(backtest.rows_by_state.sum()), np.array(span)), backtest
 
 
-def _write_scores(backtest: Backtest, stream: BinaryIO, header: bool) -> None:
-    history, model = backtest.history, backtest.model
-    times = np.full(len(history), np.nan) if history.times is None else history.times
-    columns: dict[str, pl.Series | pl.Expr] = {
-        "timestamp": datetimes(times),
-        "asset": _names(history.assets, history.slots),
-        "state": _names([state.label for state in State], backtest.state),
-        "alarm": pl.Series(backtest.alarm.astype(np.int8)),
-        "score": _numbers(backtest.score),
+def _score_columns(backtest: Backtest) -> _Columns:
+    rows, model = backtest.rows, backtest.model
+    columns: _Columns = {
+        "state": _names([state.label for state in State], rows.state),
+        "alarm": pl.Series(rows.alarm.astype(np.int8)),
+        "score": _numbers(rows.score),
     }
     for chart in Chart:
-        columns[chart.label] = _numbers(backtest.statistics[:, chart])
+        columns[chart.label] = _numbers(rows.statistics[:, chart])
         columns[f"{chart.label}_limit"] = pl.lit(str(np.float32(model.limits[chart])))
-    columns["top_sensor"] = _names(model.card.sensor_names, backtest.top)
-    columns["bad_sensors"] = pl.Series(backtest.bad_sensors)
+    columns["top_sensor"] = _names(model.card.sensor_names, rows.top)
+    columns["bad_sensors"] = pl.Series(rows.bad_sensors)
     if known := model.card.known_faults:
-        fault = np.where(backtest.alarm & (backtest.top >= 0), backtest.fault, -1)
+        fault = np.where(rows.alarm & ~np.isnan(rows.score), rows.fault, -1)
         columns["fault"] = _names([UNKNOWN_FAULT, *known], fault)
-        columns["fault_probability"] = _numbers(
-            np.where(fault > 0, backtest.fault_probability, np.nan)
-        )
-    table = pl.select(column.alias(name) for name, column in columns.items())
-    table.write_csv(stream, include_header=header, datetime_format=TIME_FORMAT)
+        columns["fault_probability"] = _numbers(np.where(fault > 0, rows.fault_probability, np.nan))
+    columns["unfamiliar_input"] = _names(model.card.sensor_names, rows.unfamiliar)
+    return columns
+
+
+def _expected_columns(backtest: Backtest) -> _Columns:
+    rows, sensors = backtest.rows, backtest.model.card.sensors
+    columns: _Columns = {}
+    named = [(sensor.name, rows.expected[:, i]) for i, sensor in enumerate(sensors)]
+    named += [(f"{s.name}_band", rows.band[:, i]) for i, s in enumerate(sensors) if not s.is_input]
+    for name, values in named:
+        while (column := guard_formula(name)) in (*columns, "timestamp", "asset"):
+            name += "_"
+        columns[column] = _numbers(values)
+    return columns
 
 
 def datetimes(seconds: Floats) -> pl.Series:
@@ -70,36 +91,26 @@ def datetimes(seconds: Floats) -> pl.Series:
 
 
 def summarise(backtest: Backtest) -> Iterator[str]:
-    history, episodes = backtest.history, backtest.episodes
-    counts = backtest.rows_by_state
+    alarms, counts = backtest.alarms, backtest.rows_by_state
     yield "Rows by state: " + ", ".join(f"{s.label} {counts[s]:,}" for s in State if counts[s])
+    if backtest.unfamiliar_inputs:
+        yield f"Inputs outside what the history covered: {listing(backtest.unfamiliar_inputs)}"
     if backtest.repeated:
         yield f"{backtest.repeated:,} rows repeat an earlier row's time and take its result"
     if impaired := backtest.rows_with_bad_sensors:
         yield f"{impaired:,} rows have missing, frozen or bad readings"
-    yield f"{len(episodes):,} alarm episode{'s' * (len(episodes) != 1)}"
-    if not episodes:
-        return
-    table = [("asset", "start", "end", "peak", "sensors")] + [
-        (
-            history.assets[episode.slot],
-            *describe_ends(history, episode),
-            f"{episode.peak:.1f}",
-            str(episode.explanation),
-        )
-        for episode in episodes[:MOST_EPISODES_LISTED]
-    ]
-    yield from aligned(table)
-    if (more := len(episodes) - MOST_EPISODES_LISTED) > 0:
-        yield f"... and {more:,} more; -o writes every row"
+    yield f"{len(alarms):,} alarm{'s' * (len(alarms) != 1)}"
+    if alarms:
+        yield from alarm_lines(alarms[:MOST_ALARMS_LISTED], moments_of(backtest.history))
+    if (more := len(alarms) - MOST_ALARMS_LISTED) > 0:
+        yield f"... and {more:,} more; --alarms writes them all"
 
 
-def describe_ends(history: History, episode: Episode) -> tuple[str, str]:
-    ends = (episode.first_row, episode.first_time), (episode.last_row, episode.last_time)
-    start, end = (
-        f"row {row + 1}" if history.times is None else format_instant(t) for row, t in ends
-    )
-    return start, end if episode.cleared else "still raised"
+def moments_of(
+    history: History, show: Callable[[float], str] = format_instant
+) -> Callable[[float], str]:
+    """How to write the times of its alarms. With no times, they count the asset's rows."""
+    return show if history.times is not None else "row {:.0f}".format
 
 
 def _numbers(values: Floats) -> pl.Series:

@@ -7,7 +7,7 @@ from turbinewatch.arrays import Floats
 from turbinewatch.engine.explanation import Explanation
 from turbinewatch.engine.states import SensorFault, State
 from turbinewatch.model.model import Model
-from turbinewatch.outputs.alarm_log import Alarm
+from turbinewatch.outputs.alarm_record import Alarm
 
 
 @dataclass(slots=True)
@@ -15,9 +15,12 @@ class AssetStatus:
     name: str
     model: Model
     alarms_raised: int
-    alarm_since: float | None
+    # The open ones, oldest first.
+    alarms: list[Alarm]
     last_sample_time: float | None
     state: State = State.NO_DATA
+    score: float = 0.0
+    unfamiliar_input: str | None = None
     # One for each Chart. None, like the explanation, while the asset is not being judged.
     statistics: list[float] | None = None
     explanation: Explanation | None = None
@@ -25,12 +28,11 @@ class AssetStatus:
 
     @property
     def alarm(self) -> bool:
-        return self.alarm_since is not None
+        return bool(self.alarms)
 
     @property
-    def score(self) -> float:
-        """Only for an asset that is being judged."""
-        return max(map(float.__truediv__, self.statistics or [], self.model.limits.tolist()))
+    def alarm_since(self) -> float | None:
+        return min((alarm.since for alarm in self.alarms), default=None)
 
 
 class SourceStatus(NamedTuple):

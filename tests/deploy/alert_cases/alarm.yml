@@ -27,6 +27,21 @@ tests:
               description: '6" pipe %d reads 91.25, expected 84; flow. Likely fault: leak.'
               runbook: docs/alerts.md#turbinewatchalarm
 
+  - name: an alarm of the whole machine says so
+    interval: 1m
+    input_series:
+      - {series: 'turbinewatch_alarm{instance="a", asset="gt1"}', values: 1x2}
+      - {series: 'turbinewatch_open_alarm{instance="a", asset="gt1", id="7"}', values: 1x2}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: TurbinewatchAlarm
+        exp_alerts:
+          - exp_labels: {severity: critical, asset: gt1}
+            exp_annotations:
+              summary: Alarm on gt1
+              description: The whole machine has moved, and no single sensor accounts for it.
+              runbook: docs/alerts.md#turbinewatchalarm
+
   - name: an alarm between two scrapes fires, and does not blame the sensors that are on top afterwards
     interval: 1m
     input_series:

@@ -17,9 +17,11 @@ from turbinewatch.engine.engine import Engine
 def test_how_long_silence_may_last_with_ten_minute_samples(model, later, arrivals, age, patience):
     history, engine, recent = later(3), Engine(model), Recent(model)
     recent.make_room(1)
+    engine.add_assets(history.assets)
     for row, now in enumerate(arrivals):
         sample = history[row : row + 1]
-        recent.add(next(engine.score(sample.slots, sample.times, sample.readings)), now)
+        recent.hear(sample.slots, sample.times, now)
+        recent.add(next(engine.score(sample.slots, sample.times, sample.readings)).results)
     heard = [
         len(recent.heard_lately(now + wait, history.times[-1] + age + wait, None))
         for wait in (patience - 1, patience + 1)

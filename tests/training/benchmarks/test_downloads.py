@@ -135,22 +135,20 @@ def test_benchmarks_download_when_no_folder_is_given(mirror, command):
     result = CliRunner().invoke(main, ["benchmark", *command])
     assert result.exit_code == 1
     assert "does not hold the expected tep/d00.dat" in result.stderr
-    assert ("wind is not run" in result.stderr) == (command == ["detection"])
+    assert ("lost-power is not run" in result.stderr) == (command == ["detection"])
 
 
 def test_wind_asks_for_a_folder(mirror):
-    result = CliRunner().invoke(main, ["benchmark", "detection", "wind"])
+    result = CliRunner().invoke(main, ["benchmark", "detection", "lost-power"])
     assert result.exit_code == 1
-    assert re.fullmatch(r"Error: cannot run wind: .* with --data\n", result.stderr)
+    assert re.fullmatch(r"Error: cannot run lost-power: .* with --data\n", result.stderr)
 
 
-def test_every_public_case_but_wind_is_pinned_to_a_commit():
+def test_every_public_case_with_an_address_is_pinned_to_a_commit():
     files = pinned_files()
     prefixes = [*CASES.values(), *(f"odds/{name}." for name in ODDS_SETS), "naval/"]
-    assert [p for p in prefixes if not any(f.file.startswith(p) for f in files)] == [
-        "wind/",
-        "simulated/",
-    ]
+    unpinned = {p for p in prefixes if not any(f.file.startswith(p) for f in files)}
+    assert unpinned == {"wind/", "edp/", "bearings/", "simulated/"}
     assert all(re.match(r"https://.*/[0-9a-f]{40}/", pinned.address) for pinned in files)
 
 

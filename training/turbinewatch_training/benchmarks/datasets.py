@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,6 @@ from turbinewatch.arrays import Array, Flags, Floats
 from turbinewatch.errors import UserError
 from turbinewatch.inputs.files.reader import ReadOptions, naming, read_history
 from turbinewatch.inputs.history import History
-
-GAS_TURBINE_SENSORS = ["AT", "AP", "AH", "AFDP", "GTEP", "TIT", "TAT", "TEY", "CDP"]
-WIND_SENSORS = ["Ba_avg", "Ws_avg", "Va_avg", "Ot_avg", "P_avg"]
-WIND_FILE = "wind/la-haute-borne-2014-jan-apr.csv.gz"
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,18 +78,26 @@ def as_history(runs: Sequence[Floats], labels: Array | None = None) -> History:
     )
 
 
-def gas_turbine_years(data: Path) -> list[Floats]:
-    paths = [data / f"uci-gas-turbine/gt_{year}.csv" for year in range(2011, 2016)]
-    return [read_history([path]).columns(GAS_TURBINE_SENSORS) for path in paths]
+def gas_turbine(data: Path) -> History:
+    """Five years in time order. The source has no times, so its hourly rows are given some."""
+    rows = read_history([data / f"uci-gas-turbine/gt_{year}.csv" for year in range(2011, 2016)])
+    start = datetime(2011, 1, 1, tzinfo=UTC).timestamp()
+    return replace(rows, times=start + 3600.0 * np.arange(len(rows)))
 
 
-def wind_turbines(data: Path) -> list[Floats]:
-    """Each turbine's rows while it generates."""
-    history = read_history([data / WIND_FILE])
-    history = history[history.time_order()]
-    readings = history.columns(WIND_SENSORS)
-    generating = (readings[:, -1] > 20) & ~np.isnan(readings).any(axis=1)
-    return [readings[generating & (history.slots == slot)] for slot in range(len(history.assets))]
+def edp(data: Path) -> History:
+    return read_history([data / "edp/signals.parquet"])
+
+
+def la_haute_borne(data: Path) -> History:
+    return read_history([data / "wind/la-haute-borne-2014-jan-apr.csv.gz"])
+
+
+def bearing_run(data: Path, name: str) -> History:
+    rows = read_history([data / "bearings/amplitudes.parquet"])
+    rows = rows[rows.slots == rows.assets.index(name)]
+    fitted = list(compress(rows.sensors, ~np.isnan(rows.readings).all(axis=0)))
+    return replace(rows, sensors=fitted, readings=rows.columns(fitted))
 
 
 def tennessee_eastman(data: Path, fault: int, test: bool) -> Floats:
@@ -104,14 +110,20 @@ def turbofans(data: Path, name: str) -> list[Floats]:
     return np.split(rows[:, 2:], np.flatnonzero(np.diff(rows[:, 0])) + 1)
 
 
-def skab_runs(data: Path) -> list[tuple[Floats, Flags]]:
+def skab_runs(data: Path) -> list[tuple[History, Flags]]:
     paths = [
         p for part in ("other", "valve1", "valve2") for p in sorted(data.glob(f"skab/{part}/*.csv"))
     ]
     if not paths:
         raise UserError(f"no SKAB runs under {data / 'skab'}")
     runs = [read_history([path]) for path in paths]
-    return [(run.readings[:, :8], run.columns(["anomaly"])[:, 0] > 0) for run in runs]
+    return [
+        (
+            replace(run, sensors=run.sensors[:8], readings=run.readings[:, :8]),
+            run.columns(["anomaly"])[:, 0] > 0,
+        )
+        for run in runs
+    ]
 
 
 def naval(data: Path) -> tuple[Floats, Floats]:

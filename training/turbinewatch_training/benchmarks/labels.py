@@ -109,11 +109,11 @@ def _novel(data: Path, seed: int) -> dict[str, float]:
     )
     truth = _classes(split.test)
     known, novel = (
-        backtest.alarm & (truth % 2 == 1),
-        backtest.alarm & (truth % 2 == 0) & (truth > 0),
+        backtest.rows.alarm & (truth % 2 == 1),
+        backtest.rows.alarm & (truth % 2 == 0) & (truth > 0),
     )
     return {
         "Known faults' alarm rows named rightly, %": 100
-        * np.mean(2 * backtest.fault[known] - 1 == truth[known]),
-        "New faults' alarm rows called unknown, %": 100 * np.mean(backtest.fault[novel] == 0),
+        * np.mean(2 * backtest.rows.fault[known] - 1 == truth[known]),
+        "New faults' alarm rows called unknown, %": 100 * np.mean(backtest.rows.fault[novel] == 0),
     }

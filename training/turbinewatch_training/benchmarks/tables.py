@@ -25,7 +25,7 @@ def table(title: str, rows: Iterable[tuple[str, list[dict[str, float]]]]) -> Ite
     for number, (name, runs) in enumerate(rows):
         if number == 0:
             yield from _heading(title, list(runs[0]))
-        yield _line(name, [_span([run[key] for run in runs]) for key in runs[0]])
+        yield _line(name, [span([run[key] for run in runs]) for key in runs[0]])
     yield ""
 
 
@@ -38,7 +38,7 @@ def _line(name: str, cells: list[str]) -> str:
     return f"| {' | '.join(escaped)} |"
 
 
-def _span(values: list[float]) -> str:
+def span(values: list[float]) -> str:
     low, high = (
         f"{value:.{3 if value < 1 else 2 if value < 10 else 1}f}"
         for value in (min(values), max(values))

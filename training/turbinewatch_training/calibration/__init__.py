@@ -1,1 +1,1 @@
-"""The control charts around the network: their whitening and their limits."""
+"""What surrounds the network: corrections, bands and control limits, from held-out time."""

@@ -1,47 +1,75 @@
-"""Control limits from held-out statistics, under one false-alarm budget."""
+"""The whole-machine charts over held-out time, and their limits."""
+
+from functools import partial
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
+from scipy.stats import chi2
 
-from turbinewatch.arrays import Flags, Floats
+from turbinewatch.arrays import Flags, Floats, Ints
+from turbinewatch.engine.deviations import dot
+from turbinewatch.engine.pacing import Cadence
 from turbinewatch.model.model import Chart
-
-# Next year is never quite like the history. The charts that see slow change need room for it.
-HEADROOM = np.array([5.0, 5.0, 2.0, 1.0, 1.0])
-# The least that a fault must add to each statistic, in variances. Short histories get more.
-SMALLEST_EFFECT = np.array([0.0, 0.0, 8.0, 4.0, 1.0])
-SHORT_HISTORY_ROWS = 800
-# A tail far heavier than this many times the 95th percentile is faults that nobody marked.
-HEAVIEST_TAIL = 6.0
-DEFAULT_TAIL = 0.002
+from turbinewatch_training.calibration.held_out import HeldOut
+from turbinewatch_training.network.start import inverse, whitener
 
 
-def sustained(statistics: Floats, on_delay: float) -> Floats:
-    """What each statistic stayed above for a whole on-delay: only that can raise an alarm."""
-    rows = int(np.clip(round(on_delay), 1, 10))
-    result: Floats = minimum_filter1d(np.nan_to_num(statistics), rows, axis=0)
-    return result
+def energy_of(inputs: Flags, residuals: Floats, precision: Floats) -> Floats:
+    """Of the watched sensors, given the inputs."""
+    pull = residuals @ precision[:, ~inputs]
+    return dot(pull, pull @ np.linalg.inv(precision[np.ix_(~inputs, ~inputs)]))
 
 
-def set_limits(
-    held: Floats, network_held_out: Flags, budget_percent: float, drift: Floats
-) -> Floats:
-    """`held` is [row, Chart], from `sustained`. The charts share the budget equally."""
-    tail = budget_percent / 100 / len(Chart)
-    # The network flatters its own training rows, so the blocks that it never saw have a say too.
-    limits = np.maximum(_upper_quantile(held, tail), _upper_quantile(held[network_held_out], tail))
-    rarity = max(np.log(tail) / np.log(DEFAULT_TAIL), 1.0) ** 2
-    limits = np.minimum(limits, HEAVIEST_TAIL * rarity * np.quantile(held, 0.95, axis=0))
-    doubt = 1 + (SHORT_HISTORY_ROWS / len(held)) ** 2
-    result: Floats = HEADROOM * limits + SMALLEST_EFFECT * doubt
-    # The other charts have the drift allowance in their whitening.
-    result[Chart.Q] += drift.sum()
-    return np.maximum(result, 1e-6)
+def fit_dynamics(held: HeldOut, wander: Floats, predictable: Flags) -> tuple[Floats, Floats]:
+    """The whitening, and the chart. `predictable` rows have two whole ones just before them."""
+    residuals, width = held.residuals, held.residuals.shape[1]
+    memory, fit = held.card.tuning.dynamics_memory, partial(_whitening, held.inputs, wander)
+    if predictable.sum() < 4 * width:
+        # Too few evenly spaced rows to predict from: the chart stays at 0.
+        return np.zeros((3 * width, 1)), np.zeros(len(residuals))
+
+    def lagged(rows: Ints) -> Floats:
+        return np.hstack([residuals[rows - lag] for lag in range(3)])
+
+    whitening, energies = held.cross_fit(
+        lagged, fit, lambda rows, matrix: dot(errors := rows @ matrix, errors), predictable
+    )
+    # As in the engine, one step counts for only so much.
+    energies = np.minimum(
+        energies, np.quantile(energies[predictable], 1 - 2 * held.card.tuning.tail)
+    )
+    usual, runs = energies[predictable].mean(), held.cadence.runs
+    cadence = Cadence(runs, predictable, held.cadence.gap)
+    chart = cadence.mean(np.full((len(runs.assets), 1), usual), energies[:, None], memory, usual)
+    return whitening, chart[:, 0]
 
 
-def _upper_quantile(values: Floats, tail: float) -> Floats:
-    """Beyond what the rows can show, the tail is continued as an exponential one."""
-    seen = max(tail, min(DEFAULT_TAIL, 1 / len(values)))
-    ninety, ninety_nine, edge = np.quantile(values, [0.9, 0.99, 1 - seen], axis=0)
-    quantile: Floats = edge + (ninety_nine - ninety) * np.log10(seen / tail)
-    return quantile
+def set_limits(held: HeldOut, statistics: Floats, bands: Floats) -> tuple[Floats, Floats]:
+    """Each chart's limit and usual value, from [row, Chart] and the short memory's bands."""
+    tuning, usual = held.card.tuning, np.median(statistics, axis=0)
+    freedom = np.full(len(Chart), np.sum(~held.inputs), np.float64)
+    freedom[Chart.DYNAMICS] *= 2 * tuning.dynamics_memory
+    by_noise = usual * chi2.isf(2 * tuning.tail, freedom) / chi2.median(freedom)
+    heaviest = tuning.heaviest_tail * held.edge(statistics, 0.05)
+    edges = np.maximum(np.minimum(held.edge(statistics, 2 * tuning.tail), heaviest), by_noise)
+
+    limits = edges * (1 + held.youth)
+    limits[: Chart.LEVEL] *= tuning.row_headroom
+    limits[Chart.LEVEL : Chart.DYNAMICS] *= tuning.shift_headroom
+    # Q counts every sensor alike, and one that is within its cap is for its band to judge.
+    limits[Chart.Q] += np.square(tuning.cap * bands[np.isfinite(bands)]).max()
+    # Drift hardly reaches the dynamics chart, which lies close under its edge.
+    limits[Chart.DYNAMICS] = (usual + tuning.dynamics_headroom * (edges - usual))[Chart.DYNAMICS]
+    return np.maximum(limits, usual + 1e-3), usual
+
+
+def _whitening(inputs: Flags, wander: Floats, covariance: Floats) -> Floats:
+    width = len(wander)
+    slopes = inverse(covariance[width:, width:]) @ covariance[width:, :width]
+    error = np.vstack([np.eye(width), -slopes])
+    # A lasting offset sits in all three rows, and reaches the error through their sum.
+    offset = error.reshape(3, width, width).sum(axis=0)
+    precision = inverse(error.T @ covariance @ error + (offset.T * wander) @ offset)
+    # Of the watched sensors, given the inputs' own errors.
+    own = precision[np.ix_(~inputs, ~inputs)]
+    matrix: Floats = error @ precision[:, ~inputs] @ whitener(own)
+    return matrix

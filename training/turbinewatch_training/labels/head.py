@@ -4,10 +4,10 @@ import numpy as np
 import tensorflow as tf
 
 from turbinewatch.arrays import Floats, Ints
-from turbinewatch_training.calibration.whitening import whitener
 from turbinewatch_training.labels.balance import smote
 from turbinewatch_training.network.autoencoder import Autoencoder
 from turbinewatch_training.network.descent import Descent, Tensor, dense, random_layer
+from turbinewatch_training.network.start import whitener
 from turbinewatch_training.network.weights import Head, Weights
 from turbinewatch_training.recipe import Recipe
 

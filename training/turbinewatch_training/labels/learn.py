@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from turbinewatch.arrays import Floats
-from turbinewatch.engine.estimates import estimate
+from turbinewatch.engine.residuals import estimate
 from turbinewatch.model.model import Model
 from turbinewatch_training.labels.evaluation import Evaluation, evaluate
 from turbinewatch_training.labels.events import Events

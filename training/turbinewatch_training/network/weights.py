@@ -6,11 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from turbinewatch.arrays import Floats
-
-# The bottleneck is as wide as PCA needs for this share of the variance.
-BOTTLENECK_VARIANCE = 0.9
-# Scaled readings are clipped here, so that no square overflows.
-LARGEST_SCALED = 1e6
+from turbinewatch.model.network import LARGEST_SCALED
 
 
 class Layer(NamedTuple):
@@ -26,15 +22,34 @@ class Head(NamedTuple):
     output: Layer
 
 
+class Linearisation(NamedTuple):
+    """How the decoder's output becomes the engine's residuals. In scales."""
+
+    # The history's range, beyond which nothing is expected that the sensor does not show.
+    low: Floats
+    high: Floats
+    # [bottleneck, sensor]: the decoder's mean slope, which is left to the engine's least squares.
+    slope: Floats
+    # The linear bottleneck's range. Beyond either range the curves say nothing, and that slope goes on.
+    least: Floats
+    most: Floats
+
+
 @dataclass(frozen=True)
 class Weights:
     center: Floats
     scale: Floats
-    # The linear path around both nonlinear layers: PCA's axes, [sensor, bottleneck].
-    axes: Floats
-    # Mapping, bottleneck, demapping and output. Empty for a network that stayed linear.
-    layers: tuple[Layer, ...]
+    # The linear path around both nonlinear layers: [sensor, bottleneck], and back.
+    encoder: Floats
+    decoder: Floats
+    # Infinite where the bottleneck carries an input. These come first, and pass unchanged.
     bottleneck_variance: Floats
+    # Mapping, bottleneck, demapping and output. Empty for a network that is linear.
+    layers: tuple[Layer, ...] = ()
+    # Whether the mapping layer sees only the linear bottleneck. Seeing every sensor, it learns to
+    # copy the noisy ones, and then copies their faults too.
+    is_narrow: bool = True
+    linearisation: Linearisation | None = None
     head: Head | None = None
 
     def scaled(self, readings: Floats) -> Floats:
@@ -42,13 +57,3 @@ class Weights:
             (readings - self.center) / self.scale, -LARGEST_SCALED, LARGEST_SCALED
         )
         return scaled.astype(np.float32)
-
-
-def linear_weights(readings: Floats, center: Floats, scale: Floats, unseen: Floats) -> Weights:
-    """The network that training starts from: PCA, with `unseen` added to each sensor's variance."""
-    scaled = (readings - center) / scale.astype(np.float64)
-    variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled) + np.diag(unseen))
-    variances, axes = variances[::-1], axes[:, ::-1]
-    needed = int(np.searchsorted(np.cumsum(variances), BOTTLENECK_VARIANCE * variances.sum())) + 1
-    width = min(needed, len(variances) - 1)
-    return Weights(center, scale, axes[:, :width].astype(np.float32), (), variances[:width] + 1e-12)

@@ -1,13 +1,19 @@
 """The rows that training works on."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from turbinewatch.arrays import Array, Flags, Floats, Ints
 
 BLOCKS = 20
-FOLDS = 6
+
+
+def held_out_blocks(rows: int) -> Flags:
+    """Every fourth block of time, which the network never trains on."""
+    held_out: Flags = np.arange(rows) * BLOCKS // rows % 4 == 2
+    return held_out
 
 
 @dataclass(frozen=True)
@@ -29,11 +35,14 @@ class Rows:
 
     @property
     def held_out(self) -> Flags:
-        """Every fourth block of time, which the network never trains on."""
-        held_out: Flags = np.arange(len(self)) * BLOCKS // len(self) % 4 == 2
-        return held_out
+        return held_out_blocks(len(self))
 
     @property
-    def folds(self) -> list[slice]:
-        """Long unbroken stretches, so that holding one out shows what slow change does."""
-        return [slice(i * len(self) // FOLDS, (i + 1) * len(self) // FOLDS) for i in range(FOLDS)]
+    def by_asset(self) -> list[slice]:
+        edges = [0, *np.flatnonzero(np.diff(self.slots)) + 1, len(self)]
+        return [slice(first, end) for first, end in pairwise(edges)]
+
+    def folds(self, count: int) -> Ints:
+        """Each row's fold: a long stretch of every asset, so that holding it out shows slow change."""
+        lengths = [rows.stop - rows.start for rows in self.by_asset]
+        return np.concatenate([np.arange(length) * count // length for length in lengths])

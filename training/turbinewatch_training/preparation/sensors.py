@@ -6,10 +6,11 @@ from collections.abc import Collection
 import numpy as np
 
 from turbinewatch.arrays import Floats, Ints
-from turbinewatch.engine.screening import SENTINEL_DISTANCE, is_sentinel
+from turbinewatch.engine.screening import is_sentinel
 from turbinewatch.names import name_key
 
 MOST_MISSING = 0.5
+ANGLE = "an angle that wraps around"
 # Where each scale of angles starts, and its full turn.
 _CIRCLES = (0.0, 360.0), (-180.0, 360.0), (0.0, 2 * np.pi), (-np.pi, 2 * np.pi)
 _COMPASS = re.compile(
@@ -18,14 +19,14 @@ _COMPASS = re.compile(
 _NOT_COMPASS = re.compile(r"\b(std|sd|dev|err|error|mis\w*|rel|relative|vib\w*|acc\w*|[xyz])\b")
 
 
-def blank_sentinels(readings: Floats) -> Ints:
+def blank_sentinels(readings: Floats, distance: float) -> Ints:
     """Make values such as -9999 missing where they stand apart. Returns each column's count."""
     counts = np.zeros(readings.shape[1], np.int64)
     for i, column in enumerate(readings.T):
         if not (suspect := is_sentinel(column)).any():
             continue
         if len(rest := column[~suspect & ~np.isnan(column)].astype(np.float64)):
-            suspect &= np.abs(column - rest.mean()) > SENTINEL_DISTANCE * rest.std()
+            suspect &= np.abs(column - rest.mean()) > distance * rest.std()
         column[suspect] = np.nan
         counts[i] = suspect.sum()
     return counts
@@ -52,12 +53,29 @@ def unusable_columns(
         elif judged and len(moves) and not moves.any():
             reasons[name] = "constant for each asset"
         elif judged and _is_angle(name, values, moves):
-            reasons[name] = "an angle that wraps around"
+            reasons[name] = ANGLE
         elif judged and (_is_counter(moves) or _is_counter(-moves)):
             reasons[name] = "a counter or row number"
         elif (original := seen.setdefault(hash(column.tobytes()), name)) != name:
             reasons[name] = f"a copy of {original}"
+    angles = [readings[:, i] for i, name in enumerate(names) if reasons.get(name) == ANGLE]
+    for name, column in zip(names, readings.T, strict=True):
+        judged = name not in reasons and name_key(name) not in map(name_key, keep)
+        if judged and any(_follows(column, angle) for angle in angles):
+            reasons[name] = ANGLE
     return reasons
+
+
+def _follows(degrees: Floats, angle: Floats) -> bool:
+    """As a nacelle follows the wind: it will wrap around too, even if it has not yet."""
+    apart = np.exp(1j * np.radians(degrees - angle))
+    spread, left = (1 - abs(np.nanmean(turn)) for turn in (np.exp(1j * np.radians(angle)), apart))
+    return bool(left < spread / 4 and np.nanmax(np.abs(degrees)) <= 361)
+
+
+def words_of(name: str) -> str:
+    """A tag such as `AmbTemp_Avg` as words in lower case."""
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
 
 
 def _is_counter(moves: Floats) -> bool:
@@ -75,7 +93,7 @@ def _is_counter(moves: Floats) -> bool:
 def _is_angle(name: str, values: Floats, moves: Floats) -> bool:
     """A bearing by its name, which may not have wrapped yet, or a column seen to wrap."""
     lowest, highest = values.min(), values.max()
-    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
+    words = words_of(name)
     if (
         _COMPASS.search(words)
         and not _NOT_COMPASS.search(words)

@@ -1,17 +1,18 @@
-"""The backtest report: every episode, actual against expected, for one model or two."""
+"""The backtest report: every alarm, actual against expected, for one model or two."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from turbinewatch.arrays import Ints
-from turbinewatch.engine.estimates import estimate
 from turbinewatch.engine.states import State
+from turbinewatch.outputs.alarm_record import Alarm
+from turbinewatch.outputs.alarm_table import ending
 from turbinewatch.outputs.backtest import Backtest
-from turbinewatch.outputs.episodes import Episode
-from turbinewatch.outputs.scores import describe_ends
+from turbinewatch.outputs.scores import moments_of
 from turbinewatch_training.report.page import (
     BLUE,
+    MOST_POINTS,
     ORANGE,
     RED,
     Picture,
@@ -21,19 +22,19 @@ from turbinewatch_training.report.page import (
 )
 
 # The rest are listed without a picture.
-MOST_EPISODES_DRAWN = 12
+MOST_ALARMS_DRAWN = 12
 MOST_ASSETS_DRAWN = 6
-MOST_EPISODES_LISTED = 500
+MOST_ALARMS_LISTED = 500
 FEWEST_ROWS_AROUND = 40
 COLOURS = (BLUE, ORANGE)
 
 
 @dataclass(frozen=True)
 class _Entry:
-    episode: Episode
-    asset: str
+    alarm: Alarm
     start: str
     end: str
+    peak: float
     # Whether the other model is in alarm at any time in it.
     shared: bool
     picture: str
@@ -43,14 +44,16 @@ def backtest_report(backtests: dict[str, Backtest]) -> str:
     history = next(iter(backtests.values())).history
     order = history.time_order()
     rows_of = np.split(order, np.flatnonzero(np.diff(history.slots[order])) + 1)
-    in_alarm = sum(np.bincount(history.slots, backtest.alarm) for backtest in backtests.values())
+    in_alarm = sum(
+        np.bincount(history.slots, backtest.rows.alarm) for backtest in backtests.values()
+    )
     worst = np.argsort(-np.asarray(in_alarm), kind="stable")[:MOST_ASSETS_DRAWN]
     return render(
         "backtest.html",
         history=history,
         backtests=backtests,
         states={
-            state.label: [np.mean(backtest.state == state) for backtest in backtests.values()]
+            state.label: [np.mean(backtest.rows.state == state) for backtest in backtests.values()]
             for state in State
             if state != State.NO_DATA
         },
@@ -64,23 +67,30 @@ def backtest_report(backtests: dict[str, Backtest]) -> str:
 def _entries(
     backtest: Backtest, everyone: dict[str, Backtest], rows_of: list[Ints]
 ) -> list[_Entry]:
-    history, entries = backtest.history, []
-    by_peak = sorted(backtest.episodes, key=lambda episode: -episode.peak)
-    for rank, episode in enumerate(by_peak[:MOST_EPISODES_LISTED]):
-        rows = rows_of[episode.slot]
-        first, last = (int(np.argmax(rows == row)) for row in (episode.first_row, episode.last_row))
-        around = max((last - first) // 2, FEWEST_ROWS_AROUND)
-        window = rows[max(first - around, 0) : last + around + 1]
-        entries.append(
-            _Entry(
-                episode,
-                history.assets[episode.slot],
-                *describe_ends(history, episode),
-                all(other.alarm[rows[first : last + 1]].any() for other in everyone.values()),
-                _episode(backtest, episode, window) if rank < MOST_EPISODES_DRAWN else "",
-            )
+    """Highest peak first."""
+    history, show = backtest.history, moments_of(backtest.history)
+    slots, found = {name: slot for slot, name in enumerate(history.assets)}, []
+    for alarm in backtest.alarms:
+        rows = rows_of[slots[alarm.asset]]
+        times = np.arange(1, len(rows) + 1) if history.times is None else history.times[rows]
+        first, end = np.searchsorted(times, [alarm.raised_at, alarm.cleared_at or np.inf]).tolist()
+        around = max((end - first) // 2, FEWEST_ROWS_AROUND)
+        during, window = (
+            rows[first : max(end, first + 1)],
+            rows[max(first - around, 0) : end + around],
         )
-    return entries
+        found.append(
+            (float(np.nan_to_num(backtest.rows.score[during]).max()), alarm, during, window)
+        )
+    found.sort(key=lambda entry: -entry[0])
+    return [
+        _Entry(
+            *(alarm, show(alarm.raised_at), ending(alarm, show), peak),
+            all(other.rows.alarm[during].any() for other in everyone.values()),
+            _drawn(backtest, alarm, during, window) if rank < MOST_ALARMS_DRAWN else "",
+        )
+        for rank, (peak, alarm, during, window) in enumerate(found[:MOST_ALARMS_LISTED])
+    ]
 
 
 def _timeline(backtests: dict[str, Backtest], rows: Ints) -> str:
@@ -88,30 +98,31 @@ def _timeline(backtests: dict[str, Backtest], rows: Ints) -> str:
     with picture.drawing(1.9) as (axes,):
         for backtest, colour in zip(backtests.values(), COLOURS, strict=False):
             x = time_axis(backtest.history, rows)
-            plot_range(axes, x, np.maximum(backtest.score[rows], 0.01), colour)
+            plot_range(axes, x, np.maximum(backtest.rows.score[rows], 0.01), colour)
         axes.axhline(1, color=RED, linewidth=1)
         axes.set(yscale="log", ylabel="Score")
         axes.yaxis.set_major_formatter("{x:g}")
     return picture.uri
 
 
-def _episode(backtest: Backtest, episode: Episode, rows: Ints) -> str:
-    model, history, picture = backtest.model, backtest.history, Picture()
-    suspects = episode.explanation.suspects if episode.explanation else []
-    names = model.card.sensor_names
-    columns = [names.index(suspect.sensor) for suspect in suspects]
-    actual = history[rows].columns(names)
-    expected = estimate(model, actual, np.isnan(actual) | np.isin(range(len(names)), columns))
-    unjudged = backtest.top[rows] < 0
-    actual, expected = (np.where(unjudged[:, None], np.nan, x) for x in (actual, expected))
-    x = time_axis(history, rows)
-    span = time_axis(history, np.array([episode.first_row, episode.last_row]))
-    with picture.drawing(0.4 + 1.6 * len(columns), rows=len(columns)) as panels:
-        for axes, suspect, column in zip(panels, suspects, columns, strict=True):
+def _drawn(backtest: Backtest, alarm: Alarm, during: Ints, rows: Ints) -> str:
+    """Empty for an alarm of the whole machine, which has no sensor to show."""
+    card, history, picture = backtest.model.card, backtest.history, Picture()
+    if not alarm.sensors:
+        return ""
+    x, span = time_axis(history, rows), time_axis(history, during[[0, -1]])
+    with picture.drawing(0.4 + 1.6 * len(alarm.sensors), rows=len(alarm.sensors)) as panels:
+        for axes, name in zip(panels, alarm.sensors, strict=True):
+            column = card.sensor_names.index(name)
+            expected, band = backtest.rows.expected[rows, column], backtest.rows.band[rows, column]
+            actual = np.where(np.isnan(expected), np.nan, history[rows].columns([name])[:, 0])
             axes.axvspan(span[0], span[1], color=RED, alpha=0.08, label="Alarm")
-            plot_range(axes, x, expected[:, column], ORANGE, "Expected")
-            plot_range(axes, x, actual[:, column], BLUE, "Actual")
-            unit = f" ({suspect.unit})" if suspect.unit else ""
-            axes.set_title(suspect.sensor + unit, parse_math=False)
-        panels[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+            if len(rows) <= MOST_POINTS:
+                low, high = expected - band, expected + band
+                axes.fill_between(x, low, high, color=ORANGE, alpha=0.2, linewidth=0, label="Band")
+            plot_range(axes, x, expected, ORANGE, "Expected")
+            plot_range(axes, x, actual, BLUE, "Actual")
+            unit = card.sensors[column].unit
+            axes.set_title(name + f" ({unit})" * bool(unit), parse_math=False)
+        panels[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
     return picture.uri

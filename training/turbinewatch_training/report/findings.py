@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from turbinewatch.durations import format_duration
 from turbinewatch.names import listing, printable
+from turbinewatch.outputs.backtest import run_backtest
 from turbinewatch_training.labels.balance import FEWEST_ROWS
 from turbinewatch_training.pipeline import Trained
 from turbinewatch_training.report.sensitivity import GRADES, sensitivities
@@ -14,11 +15,16 @@ MONTH = 30.44 * 86400
 
 def findings(trained: Trained) -> Iterator[str]:
     prepared, card = trained.prepared, trained.model.card
-    shape = "nonlinear" if trained.weights.layers else "linear, as nonlinear layers did no better"
-    yield (
-        f"Learnt {len(card.sensors)} sensors from {len(trained.rows):,} healthy rows "
-        f"(bottleneck {trained.weights.axes.shape[1]}, {shape})"
-    )
+    yield f"Learnt {len(card.sensors)} sensors from {len(trained.rows):,} healthy rows"
+    inputs = defaultdict(list)
+    for name, reason in trained.fitted.input_reasons.items():
+        inputs[reason].append(name)
+    for reason, names in inputs.items():
+        yield f"Inputs, never blamed ({reason}): {listing(names, len(names))}"
+    if not inputs:
+        yield "No input is evident; name the weather or a setpoint with --input"
+    for twins in card.twins:
+        yield f"Twins, also watched together: {listing([card.sensors[i].name for i in twins])}"
     by_reason = defaultdict(list)
     for name, reason in prepared.history.left_out.items():
         by_reason[reason].append(name)
@@ -38,7 +44,7 @@ def findings(trained: Trained) -> Iterator[str]:
             f"more history helps): {listing(weak)}"
         )
     yield from _about_labels(trained)
-    yield _expected_alarms(trained)
+    yield _own_alarms(trained)
 
 
 def describe_steps(steps: float, step: float | None) -> str:
@@ -59,15 +65,13 @@ def _about_labels(trained: Trained) -> Iterator[str]:
         yield f"Known faults ({test}): {listing(known.events.names)}"
 
 
-def _expected_alarms(trained: Trained) -> str:
+def _own_alarms(trained: Trained) -> str:
+    """The bands were set on these very rows, so this is a floor and no forecast."""
     step, rows = trained.model.card.step, len(trained.rows)
     span, periods = ("a month", rows * step / MONTH) if step else ("per 1,000 rows", rows / 1000)
-    alarms = trained.calibration.trial_alarms
-    if not alarms:
-        # With none seen, three is the 95% upper bound on the count.
-        return f"Held-out history raised no alarm: expect under {3 / periods:.2g} {span} per asset"
+    alarms = len(run_backtest(trained.model, trained.prepared.history[trained.rows.source]).alarms)
+    rate = float(f"{alarms / periods:.2g}")
     return (
-        f"Held-out history raised {alarms:,} alarm{'s' * (alarms > 1)} "
-        f"({trained.calibration.trial_alarm.mean():.2%} of rows): "
-        f"expect about {float(f'{alarms / periods:.2g}'):g} {span} per asset"
+        f"The rows that it learnt raise {alarms:,} alarm{'s' * (alarms != 1)}, or {rate:g} {span} "
+        "per asset; expect more on new data"
     )

@@ -1,16 +1,13 @@
-"""The smallest shift of each sensor alone that the charts would flag."""
+"""Each sensor's bands in its own unit, with a grade."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from turbinewatch.model.model import Chart
 from turbinewatch_training.pipeline import Trained
 
-# The largest lasting shift, in the sensor's standard deviations, that earns each grade.
-GRADES = {"good": 2.0, "fair": 5.0, "weak": np.inf}
-# The change chart's baseline has taken in about a fifth of a step by the time it shows fully.
-CHANGE_PEAK = 0.8
+# The widest lasting band, in the sensor's standard deviations, that earns each grade.
+GRADES = {"good": 1.0, "fair": 3.0, "weak": np.inf}
 
 
 @dataclass(frozen=True)
@@ -20,38 +17,23 @@ class Sensitivity:
     mean: float
     spread: float
     missing: float
-    # In the sensor's unit. A lasting shift stays in alarm; a sudden one at least raises it.
+    # The narrowest band, and the short memory's. Infinite for an input.
     lasting: float
     sudden: float
 
     @property
     def grade(self) -> str:
-        return next(name for name, most in GRADES.items() if not self.lasting > most * self.spread)
+        if np.isinf(self.lasting):
+            return "input"
+        return next(name for name, most in GRADES.items() if self.lasting <= most * self.spread)
 
 
 def sensitivities(trained: Trained) -> list[Sensitivity]:
-    """Calculated from the limits and the whitening, with the charts at their usual values."""
-    model, readings = trained.model, trained.rows.readings
-    whitening, width = model.whitening, readings.shape[1]
-    room = np.sqrt(model.limits - model.usual)
-    offset = whitening.dynamics.reshape(3, width, width).sum(axis=0)
-    lasting = np.minimum(
-        room[Chart.LEVEL] / np.linalg.norm(whitening.level, axis=1),
-        room[Chart.DYNAMICS] / np.linalg.norm(offset, axis=1),
-    )
-    sudden = room[Chart.CHANGE] / np.linalg.norm(whitening.change, axis=1) / CHANGE_PEAK
-    missing = np.isnan(readings)
-    offsets = np.where(missing, 0.0, readings - model.center)
-    spread = np.sqrt(np.square(offsets).sum(axis=0) / np.maximum((~missing).sum(axis=0), 1))
+    bands, missing = trained.model.tensors.bands, np.isnan(trained.rows.readings).mean(axis=0)
     return [
         Sensitivity(
-            sensor.name,
-            sensor.unit,
-            sensor.center,
-            float(spread[i]),
-            float(missing[:, i].mean()),
-            float(lasting[i] * sensor.scale),
-            float(min(lasting[i], sudden[i]) * sensor.scale),
+            *(sensor.name, sensor.unit, sensor.center, sensor.scale, float(missing[i])),
+            *(float(bands[:, i].min() * sensor.scale), float(bands[0, i] * sensor.scale)),
         )
-        for i, sensor in enumerate(model.card.sensors)
+        for i, sensor in enumerate(trained.model.card.sensors)
     ]

@@ -15,8 +15,7 @@ MOST_STRETCHES_LISTED = 30
 
 
 def training_report(trained: Trained) -> str:
-    card, calibration, known = trained.model.card, trained.calibration, trained.known_faults
-    lowest, highest = calibration.trial_limits.min(axis=0), calibration.trial_limits.max(axis=0)
+    card, known = trained.model.card, trained.known_faults
     return render(
         "training.html",
         version=trained.model.version,
@@ -29,7 +28,9 @@ def training_report(trained: Trained) -> str:
         grades=GRADES,
         stretches=list(_stretches_set_aside(trained)),
         most_stretches=MOST_STRETCHES_LISTED,
-        limits=zip(CHART_TITLES.values(), trained.model.limits, lowest, highest, strict=True),
+        limits=zip(
+            CHART_TITLES.values(), trained.model.limits, trained.model.tensors.usual, strict=True
+        ),
         charts=_control_charts(trained),
         losses=_losses(trained),
         known=known,
@@ -49,28 +50,25 @@ def _stretches_set_aside(trained: Trained) -> Iterator[tuple[str, str, str, int]
 
 
 def _control_charts(trained: Trained) -> str:
-    calibration, picture = trained.calibration, Picture()
-    x = np.arange(len(trained.rows))
-    raised = np.flatnonzero(np.diff(calibration.trial_alarm.astype(int), prepend=0) > 0)
+    x, picture = np.arange(len(trained.rows)), Picture()
     with picture.drawing(7.5, rows=len(Chart)) as panels:
         for chart, axes in zip(Chart, panels, strict=True):
-            values, limit = calibration.statistics[:, chart], trained.model.limits[chart]
+            values, limit = trained.statistics[:, chart], trained.model.limits[chart]
             plot_range(axes, x, np.minimum(values, 2 * limit), BLUE)
             axes.axhline(limit, color=RED, linewidth=1)
-            axes.plot(raised, np.full(len(raised), 1.9 * limit), "v", color=ORANGE, markersize=5)
-            for fold in trained.rows.folds[1:]:
-                axes.axvline(fold.start, color=GREY, linewidth=0.5, linestyle=":")
             axes.set(title=CHART_TITLES[chart], ylim=(0, 2 * limit))
         panels[-1].set_xlabel("Healthy rows, in order of asset and time")
     return picture.uri
 
 
 def _losses(trained: Trained) -> str:
-    losses, picture = trained.losses, Picture()
+    losses, picture = trained.fitted.losses, Picture()
     with picture.drawing(2.6) as (axes,):
         axes.plot(range(1, len(losses.training) + 1), losses.training, color=BLUE, label="Training")
         axes.plot(losses.held_out, color=ORANGE, label="Held out")
-        axes.set(xlabel="Epoch (0 is PCA)", ylabel="Mean squared error", ylim=(0, None))
+        axes.set(
+            xlabel="Epoch (0 is the linear network)", ylabel="Mean squared error", ylim=(0, None)
+        )
         axes.legend()
     return picture.uri
 

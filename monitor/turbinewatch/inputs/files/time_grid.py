@@ -76,7 +76,8 @@ def usual_step(tracks: list[Track]) -> float | None:
 def align(tracks: list[Track], step: float, on_grid: bool, hold: float | None) -> Grid:
     """One asset's rows. Each takes every tag's last reading in its step.
 
-    Unless `on_grid` is set, tags that share their times keep them.
+    Unless `on_grid` is set, tags that share their times keep them. If it is, a step with several
+    readings of a tag takes their mean, as the engine does with a fast feed.
     """
     instants = np.unique(np.concatenate([track.times for track in tracks]))
     shared = not on_grid and np.sum(np.diff(instants) < step / 2) < 0.2 * len(instants)
@@ -97,6 +98,11 @@ def align(tracks: list[Track], step: float, on_grid: bool, hold: float | None) -
         latest = np.searchsorted(times, rows, side="right") - 1
         age = rows - times[latest]
         column = np.where((latest >= 0) & (age <= reach + 1e-6), track.values[latest], np.nan)
+        if on_grid:
+            good = np.isfinite(track.values)
+            at = np.searchsorted(rows, times[good])
+            counts, sums = (np.bincount(at, w, len(rows)) for w in (None, track.values[good]))
+            column[counts > 0] = sums[counts > 0] / counts[counts > 0]
         held += int(np.count_nonzero((age > 0) & ~np.isnan(column)))
         columns.append(column)
     return Grid(rows, rows if shared else rows + (lead + 1e-6) * step, columns, held)

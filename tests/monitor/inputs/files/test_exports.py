@@ -115,15 +115,15 @@ def test_the_same_data_saved_another_way_gives_the_same_scores(model_file, later
 
 
 def test_nothing_is_smoothed_across_a_gap(model, later):
-    history = later(200, faults=[Fault("bearing_wear", 0, range(60, 100))])
+    history = later(200, faults=[Fault("bearing_wear", 0, range(97, 100))])
     through, afresh = (
         run_backtest(model, history[rows]) for rows in (np.r_[:100, 150:200], np.r_[150:200])
     )
-    assert through.score[99] > 1
-    # The change chart is not among these: it keeps the asset's own baseline.
+    assert through.rows.score[99] > 1
+    # The change chart is not among these: its memory is longer than this gap.
     charts = [Chart.LEVEL, Chart.DYNAMICS]
     np.testing.assert_allclose(
-        through.statistics[100:, charts], afresh.statistics[:, charts], rtol=1e-4
+        through.rows.statistics[100:, charts], afresh.rows.statistics[:, charts], rtol=1e-4
     )
 
 
@@ -136,7 +136,9 @@ def test_stops_and_unmarked_faults_do_not_widen_the_limits(later):
     dirty = replace(later(3000, faults=unmarked, stops=True), labels=None)
     trial = later(300, faults=[Fault("bearing_wear", 0, range(200, 300))], seed=2)
     by_clean, by_dirty = (
-        np.median(run_backtest(train(prepare(history, recipe), recipe).model, trial).score[250:])
+        np.median(
+            run_backtest(train(prepare(history, recipe), recipe).model, trial).rows.score[250:]
+        )
         for history in (later(3000), dirty)
     )
     assert by_dirty > max(0.7 * by_clean, 1)

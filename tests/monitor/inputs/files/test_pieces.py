@@ -13,6 +13,9 @@ from turbinewatch.simulation.plant import Fault
 ARRANGEMENTS = {
     "by time": lambda history: history,
     "by asset": lambda history: history[history.time_order()],
+    "a fast feed": lambda history: replace(
+        history, times=history.times[0] + (history.times - history.times[0]) / 2.5
+    ),
     "no times": lambda history: replace(history, times=None),
 }
 
@@ -32,9 +35,9 @@ def test_pieces_score_as_the_whole_does(history, model, arrange, tmp_path):
     for parts in [read_history([path])], list(pieces.read_pieces([path], ReadOptions())):
         read, backtest = score_pieces(model, parts, tmp_path / "scores.csv")
         rows = pl.read_csv(tmp_path / "scores.csv").select("timestamp", "asset", "state", "alarm")
-        times = [(e.slot, e.first_row, e.last_row, e.cleared) for e in backtest.episodes]
+        times = [(a.id, a.asset, a.raised_at, a.cleared_at, a.sensors) for a in backtest.alarms]
         results.append((read, rows.rows(), times, next(summarise(backtest))))
-    assert (len(parts), len(backtest.episodes)) == (10, 3)
+    assert (len(parts), len(backtest.alarms)) == (10, 3)
     assert results[0] == results[1]
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import tensorflow as tf
 
 from turbinewatch.arrays import Floats, Ints
-from turbinewatch_training.calibration.whitening import whitener
 from turbinewatch_training.labels.head import HIDDEN
 from turbinewatch_training.network.autoencoder import Autoencoder
 from turbinewatch_training.network.descent import Descent, Tensor, dense, random_layer
+from turbinewatch_training.network.start import whitener
 from turbinewatch_training.network.weights import Weights
 from turbinewatch_training.recipe import Recipe
 

@@ -28,11 +28,11 @@ def device_table(history: History, widths: list[int], folder: Path) -> Iterator[
         # Loading fails if any node would fall back to the CPU.
         gpu = load_model(path, "gpu")
         on_cpu, on_gpu = run_backtest(load_model(path), rows), run_backtest(gpu, rows)
-        if differing := np.sum(on_cpu.alarm != on_gpu.alarm):
+        if differing := np.sum(on_cpu.rows.alarm != on_gpu.rows.alarm):
             raise UserError(f"the GPU's alarms differ from the CPU's on {differing} rows")
         ratios = [b / a for a, b in map(gpu.network.seconds_for, BATCHES)]
         wins = [f"{size:,} rows" for size, ratio in zip(BATCHES, ratios, strict=True) if ratio < 1]
-        cells = width, gpu.network.provider, len(on_gpu.episodes), *(f"{r:.1f}" for r in ratios)
+        cells = width, gpu.network.provider, len(on_gpu.alarms), *(f"{r:.1f}" for r in ratios)
         yield f"| {' | '.join(map(str, cells))} | {next(iter(wins), 'none')} |"
     yield ""
 

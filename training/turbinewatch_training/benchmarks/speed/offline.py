@@ -62,15 +62,15 @@ def _epoch_seconds(history: History) -> tuple[float, float]:
     """One pass over all the rows, with layers of the same sizes; compiling is left out of both."""
     import keras
 
-    from turbinewatch_training.network.autoencoder import untrained_descent
+    from turbinewatch_training.network.autoencoder import start_descent, with_layers
     from turbinewatch_training.network.descent import BATCH
-    from turbinewatch_training.network.weights import linear_weights
+    from turbinewatch_training.network.start import pca_weights
     from turbinewatch_training.recipe import Recipe
 
     readings, random = history.readings, np.random.default_rng(0)
-    start = linear_weights(readings, readings.mean(0), readings.std(0), np.zeros(readings.shape[1]))
+    start = with_layers(pca_weights(readings, readings.mean(0), readings.std(0)), 32, random)
     scaled = start.scaled(readings)
-    network, descent = untrained_descent(start, scaled, Recipe(), random)
+    network, descent = start_descent(start, scaled, np.ones(scaled.shape[1]), Recipe())
     stock = keras.Sequential([keras.layers.Dense(x.units, x.activation) for x in network.layers])
     stock.compile("adamax", "mse")
     seconds = []

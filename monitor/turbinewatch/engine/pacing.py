@@ -1,0 +1,43 @@
+"""How the judged steps follow each other, and the means over them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from turbinewatch.arrays import Flags, Floats
+from turbinewatch.engine.runs import Runs
+from turbinewatch.engine.state import Pacing
+
+# An interval is a gap only if it is this many times the one before: a slow feed has none.
+GAP_FACTOR = 5.0
+
+
+@dataclass(frozen=True)
+class Cadence:
+    """The rows of a block. Glimpses pass through without changing any mean."""
+
+    runs: Runs
+    is_step: Flags
+    # The length of the gap before each row, or 0.
+    gap: Floats
+
+    def mean(self, carried: Floats, values: Floats, memory: float, blank: float = 0.0) -> Floats:
+        """Exponentially weighted. It starts from `blank` after a gap longer than the memory."""
+        gain, after_gap = -np.expm1(-1 / memory) * self.is_step, self.gap > memory
+        drive = gain[:, None] * values
+        if blank:
+            drive += ((1 - gain) * after_gap * blank)[:, None]
+        return self.runs.filter(carried, (1 - gain) * ~after_gap, drive)
+
+
+def follow_pace(state: Pacing, runs: Runs, clock: Floats, is_step: Flags) -> tuple[Pacing, Cadence]:
+    """The state after each row."""
+    latest = runs.latest(state.clock, clock, is_step)
+    before = runs.previous(state.clock, latest)
+    interval = runs.latest(state.interval, np.minimum(clock - before, 1e30), is_step)
+    usual = runs.previous(state.interval, interval)
+    gap = interval * (is_step & (interval > GAP_FACTOR * usual))
+    on_time = np.abs(interval - 1) < 0.5
+    regular = runs.streak(state.regular, is_step & on_time, is_step & ~on_time)
+    count = runs.total(state.count, is_step)
+    return Pacing(latest, interval, count, regular), Cadence(runs, is_step, gap)

@@ -1,0 +1,1 @@
+"""`benchmark detection`: default settings on public data, beside baselines and an ablation."""

@@ -1,0 +1,68 @@
+"""The product's network, from healthy rows to its finished weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from turbinewatch.arrays import Flags, Floats, Ints
+from turbinewatch_training.network import autoencoder
+from turbinewatch_training.network.autoencoder import LossCurves
+from turbinewatch_training.network.refit import refit
+from turbinewatch_training.network.start import SMALLEST_VARIANCE, linear_weights, standardise
+from turbinewatch_training.network.weights import Weights
+from turbinewatch_training.preparation.inputs import choose_inputs
+from turbinewatch_training.preparation.rows import Rows
+from turbinewatch_training.preparation.wander import (
+    independent_swings,
+    lasting_unexplained,
+    wander_allowance,
+)
+from turbinewatch_training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A network, with what was learnt of the rows on the way."""
+
+    weights: Weights
+    losses: LossCurves
+    # Why each input is one, by name; and for each sensor whether it is.
+    input_reasons: dict[str, str]
+    inputs: Flags
+    # The rows with estimates for missing readings, and their covariance.
+    scaled: Floats
+    covariance: Floats
+    swings: Floats
+    wander: Floats
+    # Each row's fold, and its residuals under an output layer that was fitted without that fold.
+    folds: Ints
+    linearised: Floats
+
+
+def fit_network(rows: Rows, names: list[str], recipe: Recipe) -> Fitted:
+    tuning, random = recipe.tuning, np.random.default_rng(recipe.seed)
+    center, scale, scaled = standardise(rows.readings)
+    covariance = scaled.T @ scaled / len(scaled)
+    lasting, slow = lasting_unexplained(scaled, 1, round(2 * tuning.short_memory))
+    swings = independent_swings(scaled, rows)
+    wander = wander_allowance(lasting, swings, tuning.enough_swings)
+    reasons = choose_inputs(names, slow, recipe)
+    inputs = np.isin(names, list(reasons))
+
+    weights = linear_weights(center, scale, covariance, inputs, wander, tuning.widest_bottleneck)
+    losses = LossCurves([], [])
+    if recipe.nonlinear:
+        weights = autoencoder.with_layers(weights, tuning.hidden_units, random)
+    if recipe.nonlinear and len(rows) >= autoencoder.FEWEST_ROWS_TO_TRAIN:
+        # Each watched sensor counts alike, however well a line fits it already.
+        left = np.eye(len(names)) - weights.encoder @ weights.decoder
+        error = np.einsum("ij,ij->j", left, covariance @ left)
+        emphasis = ~inputs / np.sqrt(error + tuning.least_error**2 + SMALLEST_VARIANCE)
+        weights, losses = autoencoder.train_autoencoder(
+            weights, scaled[~rows.held_out], scaled[rows.held_out], emphasis, recipe, random
+        )
+    folds = rows.folds(tuning.folds)
+    weights, linearised = refit(weights, scaled, folds, inputs, tuning.worthwhile_error)
+    return Fitted(
+        weights, losses, reasons, inputs, scaled, covariance, swings, wander, folds, linearised
+    )
