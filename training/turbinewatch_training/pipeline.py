@@ -41,7 +41,7 @@ class Trained:
 def train(prepared: Prepared, recipe: Recipe, files: list[str] | None = None) -> Trained:
     history, rows = prepared.history, prepared.healthy
     suspect = np.zeros(len(rows), bool)
-    if recipe.screen_history:
+    if recipe.screen_history and len(rows) >= recipe.tuning.rows_to_screen:
         suspect = unmarked_faults(rows, recipe.tuning)
     rows, set_aside = rows[~suspect], rows[suspect]
     fitted = fit_network(rows, history.sensors, recipe)

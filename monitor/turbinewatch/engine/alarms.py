@@ -79,11 +79,14 @@ def follow_alarm(
         calm = bands.sizes[rows, own].max(axis=1) < tuning.clearing
         quiet = bands.recent_sizes[rows, own].max(axis=1) < tuning.quiet
         if alarm.is_erratic:
-            quiet &= seen.memory.motion.dynamics[rows, 1] < calm_below[Chart.DYNAMICS]
+            quiet &= seen.memory.motion.dynamics[rows, 1] < limits[Chart.DYNAMICS]
     else:
-        quiet = calm = (seen.charts.statistics[rows] < calm_below).all(axis=1) & (
+        is_low = seen.charts.statistics[rows] < limits
+        calm = (seen.charts.statistics[rows] < calm_below)[:, Chart.CHANGE] & (
             bands.worst[rows] < 1
         )
+        quiet = np.delete(is_low, Chart.CHANGE, axis=1).all(axis=1)
+        quiet &= (bands.by_memory[0].ratio[rows] < bands.room[rows]).all(axis=1)
     # Losing the blamed sensor must not clear its alarm.
     visible = is_step & ~block.unknown[rows, own].any(axis=1)
     runs = Runs(block.slots[rows])

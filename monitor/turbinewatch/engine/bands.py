@@ -20,6 +20,8 @@ class Bands:
     # Corrected; and the same with no sensor further out than the cap.
     residuals: Floats
     capped: Floats
+    # The sensors that the cap brought in, or that are unknown.
+    wild: Flags
     blamed: Flags
     aside: Flags
     # [row, candidate], or one column for all: how many times wider than calibrated the bands are.
@@ -35,15 +37,11 @@ class Bands:
 
 
 def follow_bands(
-    model: Model,
-    state: Means,
-    standing: Standing,
-    cadence: Cadence,
-    rows: Residuals,
-    unknown: Flags,
+    model: Model, state: Means, standing: Standing, cadence: Cadence, rows: Residuals
 ) -> tuple[Means, Bands]:
     """The state after each row. `standing` has one entry for each asset of the block."""
     runs, tuning, memories = cadence.runs, model.card.tuning, model.card.memories
+    unknown = rows.unknown
     point = rows.operating_point.astype(np.float32)[:, None]
     correction = (point @ runs.each_row(standing.correction))[:, 0]
     residuals = rows.linearised - correction
@@ -55,13 +53,12 @@ def follow_bands(
     outside = rows.outside
     if outside.any() or state.outside.any():
         # Unfamiliar rows linger in the means, and so does the room for them.
-        outside = cadence.mean(state.outside, np.minimum(outside, 10.0), memories[-1])
+        outside = cadence.mean(state.outside, outside, memories[-1])
         widening = np.maximum(outside, rows.outside) @ model.tensors.widening
-        most = tuning.most_widening / model.tensors.bands[-1]
-        room = np.maximum(room, 1 + np.minimum(widening, most))
+        room = np.maximum(room, 1 + widening)
 
     row = measure(model.row_yardstick, residuals, aside)
-    capped = _capped(model, residuals, row, blamed_as, unknown, tuning.cap * room)
+    capped, wild = _capped(model, residuals, row, blamed_as, unknown, tuning.cap * room)
     means = [
         cadence.mean(mean, capped, memory)
         for mean, memory in zip(state.by_memory, memories, strict=True)
@@ -80,6 +77,7 @@ def follow_bands(
         correction,
         residuals,
         capped,
+        wild,
         blamed,
         aside,
         room,
@@ -94,21 +92,21 @@ def follow_bands(
 
 def _capped(
     model: Model, residuals: Floats, row: Deviations, blamed_as: Ints, unknown: Flags, cap: Floats
-) -> Floats:
+) -> tuple[Floats, Flags]:
     """A few wild sensors are brought in one by one, so that they do not damp the others."""
     yardstick, width = model.row_yardstick, residuals.shape[1]
     aside = (blamed_as != NOT_BLAMED) | unknown
     far = np.flatnonzero((row.ratio > cap).any(axis=1))
     if not (len(far) or aside.any()):
-        return residuals
+        return residuals, unknown
     cap, shift = np.broadcast_to(cap, row.ratio.shape), row.shift[:, :width].copy()
     candidates = np.where(blamed_as != NOT_BLAMED, blamed_as, np.arange(width))
     evidence, left = row.evidence[far], np.zeros(len(residuals))
     for _ in range(model.card.tuning.most_culprits if len(far) else 0):
         worst = evidence.argmax(axis=1)
-        wild = members(model, worst) & ~aside[far]
-        aside[far] |= wild
-        candidates[far] = np.where(wild, worst[:, None], candidates[far])
+        picked = members(model, worst) & ~aside[far]
+        aside[far] |= picked
+        candidates[far] = np.where(picked, worst[:, None], candidates[far])
         measured = measure(yardstick, residuals[far], aside[far])
         shift[far], left[far] = measured.shift[:, :width], (measured.ratio / cap[far]).max(axis=1)
         evidence, far = measured.evidence[left[far] > 1], far[left[far] > 1]
@@ -117,4 +115,5 @@ def _capped(
     capped[at] -= shift[at] - shift[at].clip(-most, most)
     # With more than a few, the row counts as if the rest just reached their bands.
     capped[far] /= model.card.tuning.cap * left[far, None]
-    return capped
+    aside[far] = True
+    return capped, aside & (blamed_as == NOT_BLAMED) | unknown

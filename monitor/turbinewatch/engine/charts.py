@@ -82,7 +82,7 @@ def _follow_motion(
 ) -> Motion:
     tuning = model.card.tuning
     lagged = _with_lags(cadence, state.residuals, bands.capped)
-    unknown = _with_lags(cadence, state.unknown, bands.aside & ~bands.blamed)
+    unknown = _with_lags(cadence, state.unknown, bands.wild)
     energies = np.repeat(unsteadiness(model, lagged, unknown)[:, None], 2, axis=1)
     if len(rows := np.flatnonzero(bands.blamed.any(axis=1))):
         aside = unknown[rows] | np.tile(bands.blamed[rows], 3)

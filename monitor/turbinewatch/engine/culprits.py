@@ -30,14 +30,17 @@ class _Misfit(NamedTuple):
 
 
 def find_culprits(
-    model: Model, memory: Memory, aside: Flags, room: Floats, high: Flags
+    model: Model, memory: Memory, aside: Flags, room: Floats, high: Flags, is_new: bool = True
 ) -> Culprits:
     """For one row of one asset. `high` says which charts are over their limits.
+    A problem that is not new may have spread to more sensors, up to the share that may be lost.
 
     Candidates are picked one by one, each on what the earlier ones leave unexplained. Ranking them
     side by side would also blame every healthy sensor that is coupled to a bad one.
     """
     tuning, tensors, picks = model.card.tuning, model.tensors, list[int]()
+    spread = tuning.most_lost * np.sum(~model.inputs)
+    most = tuning.most_culprits if is_new else max(tuning.most_culprits, spread)
     first = left = _misfit(model, memory, aside, room)
     # The dynamics are read off this one row, which says nothing unless it is far out.
     room_to_limit = tensors.limits - tensors.usual
@@ -50,7 +53,7 @@ def find_culprits(
     while left.sizes.max() > 1 or (high & (left.excess > room_to_limit))[: Chart.DYNAMICS].any():
         if not (near := left.sizes.max(axis=0) > tuning.quiet).any():
             break
-        if len(picks) == tuning.most_culprits and leaves(1 - tuning.culprit_share):
+        if len(picks) >= most and leaves(1 - tuning.culprit_share):
             return Culprits([])
         plainest = left.measured[int(left.sizes.max(axis=1).argmax())]
         onset = measure(model.jump_yardstick, memory.means.short - memory.means.long, aside)
@@ -58,7 +61,7 @@ def find_culprits(
         evidence = plainest.evidence + tuning.onset_weight * onset.evidence * agrees
         picks.append(int(np.where(near, evidence[0], -1).argmax()))
         left = _misfit(model, memory, aside := aside | members(model, picks[-1]), room)
-        if len(picks) == 1 and leaves(1 - tuning.first_share):
+        if is_new and len(picks) == 1 and leaves(1 - tuning.first_share):
             return Culprits([])
     erratic = not picks and high[Chart.DYNAMICS] and not (aside | model.inputs).all()
     if erratic:

@@ -82,7 +82,7 @@ class Decision:
             if (alarm := self._same_problem(culprits)) and not culprits.erratic:
                 # Seen together, they may have no culprit.
                 others = self._aside & ~np.isin(range(self._aside.size), alarm.sensors)
-                together = self._culprits(others, np.ones_like(high))
+                together = self._culprits(others, np.ones_like(high), is_new=False)
                 if not together.candidates:
                     culprits = together
                 elif not culprits.candidates:
@@ -95,8 +95,8 @@ class Decision:
     def _is_free(self, candidate: int) -> bool:
         return bool((members(self._model, candidate) & ~self._aside).any())
 
-    def _culprits(self, aside: Flags, high: Flags) -> Culprits:
-        return find_culprits(self._model, self._memory, aside, self._room, high)
+    def _culprits(self, aside: Flags, high: Flags, is_new: bool = True) -> Culprits:
+        return find_culprits(self._model, self._memory, aside, self._room, high, is_new)
 
     def _raise_at_once(self) -> None:
         """A gross deviation has lasted through several glimpses."""
@@ -163,11 +163,17 @@ class Decision:
             self._standing.next_look[:] = 0
 
     def _accept(self, alarm: OpenAlarm) -> bool:
-        correction = fit_correction(self._model, alarm, self._aside[0], self._room)
-        if correction is None or not (
-            self._is_still_there(alarm) and self._explains(correction, alarm.sensors, 1.0)
-        ):
-            alarm.acceptable_on = self._count + round(self._model.card.memories[1])
+        model, long_memory = self._model, self._model.card.memories[-1]
+        correction = fit_correction(model, alarm, self._aside[0], self._room)
+        if correction is None:
+            # It may have been growing, and be steady by now: the fit starts afresh.
+            alarm.moments = np.zeros((0, 0))
+            alarm.acceptable_on = self._count + round(
+                self._tuning.acceptance_memories * long_memory
+            )
+            return False
+        if not (self._is_still_there(alarm) and self._explains(correction, alarm.sensors, 1.0)):
+            alarm.acceptable_on = self._count + round(model.card.memories[1])
             return False
         self._standing.accepted += correction
         self._correct(correction, alarm.sensors)

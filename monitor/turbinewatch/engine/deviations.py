@@ -65,7 +65,7 @@ def energy(yardstick: Yardstick, residuals: Floats, measured: Deviations, inputs
     total = dot(residuals, measured.pull) - measured.energy_aside
     if len(yardstick.input_precision):
         total -= dot(given := residuals[:, inputs], given @ yardstick.input_precision)
-    return np.maximum(total, 0.0)
+    return np.asarray(np.maximum(total, 0.0))
 
 
 def joint_shifts(precision: Floats, pull: Floats, aside: Flags) -> Floats:
@@ -85,7 +85,7 @@ def dot(left: Floats, right: Floats) -> Floats:
 def _systems(precision: Floats, aside: Flags) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Rows with equally many sensors set aside: those sensors, and their inverted precisions."""
     counts = np.count_nonzero(aside, axis=1)
-    for count in np.flatnonzero(np.bincount(counts)[1:]) + 1:
+    for count in (np.flatnonzero(np.bincount(counts)[1:]) + 1).tolist():
         alike, size = np.flatnonzero(counts == count), _MOST_CELLS // (count * len(precision)) + 1
         columns = np.nonzero(aside[alike])[1].reshape(-1, count)
         # A failed sensor stays failed, so the rows usually share one system.

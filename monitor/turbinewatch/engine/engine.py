@@ -67,6 +67,7 @@ class Engine:
         for slot, name in enumerate(names, first):
             if (known := self._known.get(name_key(name))) is not None:
                 standing.correction[slot] = self.model.tensors.corrections[known]
+                standing.known_offset[slot] = standing.correction[slot, 0]
                 standing.settles_at[slot] = 0
 
     def restore_alarms(self, slot: int, raised: int, alarms: list[OpenAlarm]) -> None:
@@ -120,15 +121,16 @@ class Engine:
             open_before[:] = [len(self.alarms.get(slot, ())) for slot in runs.assets.tolist()]
 
         judgeable = screening.state == State.NORMAL
-        chosen, events = selection(judgeable), []
+        chosen, events = selection(judgeable), list[tuple[int, AlarmEvent]]()
         if judgeable.any():
             own, screened = steps[chosen], screening[chosen]
             frozen, is_flat = screened.faults == SensorFault.FROZEN, screened.flat_for > 0
-            residuals = find_residuals(model, own.readings, screened.unknown)
+            offset = self._judge.states.standing.known_offset[own.slots]
+            residuals = find_residuals(model, own.readings, screened.unknown, offset)
             verdicts, events = self._judge(
                 Block(
                     *(own.slots, own.times, clock[chosen], own.is_step),
-                    *(screened.unknown, frozen, is_flat, residuals),
+                    *(frozen, is_flat, residuals),
                 )
             )
         if not judgeable.all():

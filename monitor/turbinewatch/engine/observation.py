@@ -8,7 +8,7 @@ from turbinewatch.arrays import Flags, Floats, Ints
 from turbinewatch.engine.bands import Bands, follow_bands
 from turbinewatch.engine.charts import Charts, follow_charts
 from turbinewatch.engine.columns import Columns
-from turbinewatch.engine.deviations import energy, measure
+from turbinewatch.engine.deviations import dot, energy, measure
 from turbinewatch.engine.pacing import Cadence, follow_pace
 from turbinewatch.engine.residuals import Residuals, members
 from turbinewatch.engine.runs import Runs
@@ -25,10 +25,13 @@ class Block(Columns):
     # In steps.
     clock: Floats
     is_step: Flags
-    unknown: Flags
     frozen: Flags
     is_flat: Flags
     residuals: Residuals
+
+    @property
+    def unknown(self) -> Flags:
+        return self.residuals.unknown
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def observe(
 ) -> Observation:
     card, rows, is_step = model.card, block.residuals, block.is_step
     pacing, cadence = follow_pace(state.pacing, runs, block.clock, is_step)
-    means, bands = follow_bands(model, state.means, standing, cadence, rows, block.unknown)
+    means, bands = follow_bands(model, state.means, standing, cadence, rows)
     motion, charts = follow_charts(model, state.motion, cadence, pacing, rows, means, bands)
 
     over = (bands.worst > 1) | charts.over.any(axis=1)
@@ -65,7 +68,10 @@ def observe(
         under = np.flatnonzero(has_alarms[runs.run] & is_over_it)
         jumped[under] = _jumped(model, means, bands, block.unknown, under)
     over |= jumped >= 0
-    suspicion = _follow_suspicion(model, state.suspicion, cadence, block, bands, over)
+    # A glitch lingers in the means after it has gone. Only a step that bears them out counts.
+    pull = bands.by_memory[0].pull
+    borne_out = dot(bands.capped, pull) >= card.tuning.clearing * dot(means.short, pull)
+    suspicion = _follow_suspicion(model, state.suspicion, cadence, block, bands, over, borne_out)
 
     on_delay = max(round(card.alarm.on_delay), 1)
     due = np.where(is_step, suspicion.steps_over, suspicion.gross_glimpses) >= on_delay
@@ -96,18 +102,26 @@ def _jumped(model: Model, means: Means, bands: Bands, unknown: Flags, rows: Ints
 
 
 def _follow_suspicion(
-    model: Model, state: Suspicion, cadence: Cadence, block: Block, bands: Bands, over: Flags
+    model: Model,
+    state: Suspicion,
+    cadence: Cadence,
+    block: Block,
+    bands: Bands,
+    over: Flags,
+    borne_out: Flags,
 ) -> Suspicion:
     runs, is_step, card = cadence.runs, block.is_step, model.card
     after_gap = cadence.gap > card.memories[-1]
-    steps_over = runs.streak(state.steps_over, over & is_step, ~over & is_step | after_gap)
+    steps_over = runs.streak(
+        state.steps_over, over & borne_out & is_step, ~over & is_step | after_gap
+    )
     gross = np.zeros(len(over), bool)
     if not is_step.all():
         gross = ~is_step & (bands.row.ratio > card.tuning.gross * bands.room).any(axis=1)
     glimpses = runs.streak(state.gross_glimpses, gross, ~gross & ~is_step | after_gap)
-    begins = np.where(
-        is_step, (steps_over == 1) & (glimpses == 0), (glimpses == 1) & (steps_over == 0)
-    )
+    is_suspected = (steps_over > 0) | (glimpses > 0)
+    was_suspected = runs.previous((state.steps_over > 0) | (state.gross_glimpses > 0), is_suspected)
+    begins = is_suspected & ~was_suspected
     probabilities = block.residuals.fault_probabilities
     if card.known_faults:
         probabilities = cadence.mean(state.fault_probabilities, probabilities, card.memories[0])

@@ -91,7 +91,8 @@ class Runs:
 
     def first_or_last(self, where: Flags) -> Ints:
         """Each asset's first row on which `where` holds, or else its last."""
-        rows, found = self.lasts.copy(), np.flatnonzero(where)[::-1]
+        rows: Ints = self.lasts.copy()
+        found = np.flatnonzero(where)[::-1]
         rows[self.run[found]] = found
         return rows
 

@@ -80,6 +80,8 @@ class Standing(Columns):
     # [asset, constant and each operating axis, sensor]: the asset's own, with what was accepted.
     correction: Floats
     accepted: Floats
+    # The constant of the correction that it came with, which never changes.
+    known_offset: Floats
     # The candidate as which each sensor is blamed in an open alarm.
     blamed_as: Ints
     # With a whole-machine alarm open: the count of steps at which to seek a culprit again. Else 0.
@@ -126,6 +128,7 @@ class AssetStates(Columns):
             Standing(
                 correction=full(0, *fit, kind=np.float32),
                 accepted=full(0, *fit, kind=np.float32),
+                known_offset=full(0, width, kind=np.float32),
                 blamed_as=np.full((assets, width), NOT_BLAMED, np.int16),
                 next_look=counts(),
                 settles_at=counts(round(card.tuning.sister_memories * card.memories[-1])),

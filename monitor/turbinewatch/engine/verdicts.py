@@ -10,10 +10,6 @@ from turbinewatch.model.model import Model
 
 def verdicts_of(model: Model, seen: Observation, is_whole_machine: Flags) -> Verdicts:
     bands, rows, width = seen.bands, seen.block.residuals, len(model.scale)
-    unfamiliar = np.full(len(rows), -1)
-    if (outside := (rows.outside > model.card.tuning.record_margin).any(axis=1)).any():
-        unfamiliar[outside] = np.flatnonzero(model.inputs)[rows.outside[outside].argmax(axis=1)]
-
     expected = rows.readings - bands.row.shift[:, :width].astype(np.float32) * model.scale
     if (beyond := (expected < model.low) | (expected > model.high)).any():
         # The machine can show what the history did, and whatever it shows now within its band.
@@ -43,6 +39,6 @@ def verdicts_of(model: Model, seen: Observation, is_whole_machine: Flags) -> Ver
         sizes=sizes,
         blamed=bands.blamed,
         top=top,
-        unfamiliar=unfamiliar,
+        unfamiliar=rows.unfamiliar,
         fault_probabilities=probabilities / (probabilities.sum(axis=1, keepdims=True) + 1e-30),
     )

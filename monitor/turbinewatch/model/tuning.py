@@ -15,7 +15,7 @@ class Tuning(Struct, frozen=True):
     glimpses: int = 8
     # Past this share of lost sensors, the estimates would rest mostly on each other.
     most_lost: float = 0.2
-    # In scales. A code such as -9999 is taken for one only this far from the sensor's mean.
+    # In scales. A code such as -9999 is taken for one only this far out, and no input is believed.
     sentinel_distance: float = 8.0
     # A reading is frozen after this many times its longest healthy flat run.
     frozen_after: float = 3.0
@@ -40,6 +40,8 @@ class Tuning(Struct, frozen=True):
     unmarked_distance: float = 50.0
     # ...unless it comes back this often: then it is a way of running.
     recurring_episodes: int = 8
+    # With fewer rows, a rare way of running cannot be told from a fault, and none is set aside.
+    rows_to_screen: int = 800
 
     # Bands.
 
@@ -60,14 +62,14 @@ class Tuning(Struct, frozen=True):
     # Standard errors grow more slowly, as they stand for noise, which has no long tail.
     errors_power: float = 0.2
     # More sensors than this give more chances too, and bands grow by this power of their number.
-    usual_sensors: float = 8.0
-    sensors_power: float = 0.2
+    usual_sensors: float = 10.0
+    sensors_power: float = 0.25
     # This share of each residual's variance is its own, so that no relation is trusted blindly.
-    independent_share: float = 0.07
+    independent_share: float = 0.05
     # In scales. No instrument holds better.
-    least_error: float = 0.017
+    least_error: float = 0.02
     # A history much shorter than this has not shown how far the machine drifts...
-    seasoned_days: float = 65.0
+    seasoned_days: float = 50.0
     # ...but however short, it gets no more than this many times its own variance for that.
     most_youth: float = 3.0
     # In scales: drift to allow for in such a history, beside its own scatter.
@@ -75,18 +77,16 @@ class Tuning(Struct, frozen=True):
     # Outside the history, a slope on an input may be wrong by this share.
     slope_doubt: float = 0.2
     # And by this many times the variance of the sensor's curvature, as the curve goes on unseen.
-    curve_doubt: float = 8.0
+    curve_doubt: float = 16.0
     # In scales: this far outside is not yet unfamiliar, as any input sets a record at times.
     record_margin: float = 0.25
-    # In scales: the most that unfamiliar inputs widen a band, so that a gross fault still alarms.
-    most_widening: float = 3.0
 
     # Whole-machine charts.
 
     # Unsteadiness is a variance, which takes this many steps to measure.
     dynamics_memory: float = 24.0
     # The most that one step counts for, in distances from usual to the limit.
-    dynamics_cap: float = 6.0
+    dynamics_cap: float = 8.0
     # T2 and Q judge single rows, whose tails are long.
     row_headroom: float = 5.0
     # Next year is never quite like the history.
@@ -98,9 +98,9 @@ class Tuning(Struct, frozen=True):
     # Alarms.
 
     # In short bands: the most that one step counts for, so that a glitch cannot ring on.
-    cap: float = 4.0
+    cap: float = 5.0
     # In short bands: a reading this far out would bend what the network expects of the others.
-    bending: float = 1.5
+    bending: float = 4.0
     # In short bands: too far out for the noise of a raw sample.
     gross: float = 6.0
     # In short bands: a deviation that stays this large is urgent.
@@ -109,23 +109,25 @@ class Tuning(Struct, frozen=True):
     clearing: float = 0.5
     # An alarm ends after this long under this share of its bands, so that one problem is one alarm.
     quiet_seconds: float = 3 * 86400.0
-    quiet: float = 0.8
+    quiet: float = 0.7
     # Culprits must account for this share of a chart's excess, or the whole machine has moved.
     culprit_share: float = 0.75
     most_culprits: int = 3
     # And the first of them for this share by itself.
     first_share: float = 0.4
     # How much more a sudden change says about the culprit than a level, which includes old drift.
-    onset_weight: float = 2.0
+    onset_weight: float = 1.0
 
     # Corrections.
 
     # An unseen sister's bands are this many times wider for this many long memories.
     sister_room: float = 5.0
     sister_memories: float = 2.0
+    # The change chart's limit is at least this many times its usual value, for their sake.
+    sister_change: float = 8.0
     # A correction follows this many directions of the operating point.
     operating_axes: int = 6
-    # An acceptance is fitted to about the last so many long memories: several daily cycles.
+    # An acceptance is fitted to about the last so many long memories: more than a daily cycle.
     acceptance_memories: float = 2.0
     # Keeps a correction flat along what hardly varied while it was fitted.
     slope_ridge: float = 0.02

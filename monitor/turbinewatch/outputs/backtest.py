@@ -121,10 +121,17 @@ class Backtester:
     def _scores(self, results: Results) -> Scores:
         verdicts, faults = results.verdicts, results.sensor_faults
         bad = np.count_nonzero(faults, axis=1) if faults.any() else np.zeros(len(faults))
+        fault, probability = likely_faults(verdicts)
         return Scores(
-            *(results.state.astype(np.int8), results.alarm),
-            *(verdicts.score.astype(np.float32), verdicts.statistics.astype(np.float32)),
-            *(verdicts.top.astype(np.int16), verdicts.unfamiliar.astype(np.int16)),
-            *(*likely_faults(verdicts), bad.astype(np.int16)),
-            *(verdicts.expected[:, self._sensors].copy(), verdicts.band[:, self._sensors].copy()),
+            state=results.state.astype(np.int8),
+            alarm=results.alarm,
+            score=verdicts.score.astype(np.float32),
+            statistics=verdicts.statistics.astype(np.float32),
+            top=verdicts.top.astype(np.int16),
+            unfamiliar=verdicts.unfamiliar.astype(np.int16),
+            fault=fault.astype(np.int8),
+            fault_probability=probability.astype(np.float32),
+            bad_sensors=bad.astype(np.int16),
+            expected=verdicts.expected[:, self._sensors].copy(),
+            band=verdicts.band[:, self._sensors].copy(),
         )

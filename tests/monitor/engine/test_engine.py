@@ -116,9 +116,8 @@ def test_going_blind_never_clears_an_alarm_or_moves_the_blame(model, later, lost
     history.readings[300:, lost] = np.nan
     backtest = run_backtest(model, history)
     assert backtest.rows.alarm[160:].all()
-    assert {name for alarm in backtest.alarms for name in alarm.sensors} <= {
-        *history.sensors[43:45]
-    }
+    before = run_backtest(model, history[:300]).alarms
+    assert [alarm.sensors for alarm in backtest.alarms] == [alarm.sensors for alarm in before]
 
 
 def test_a_gap_neither_clears_an_alarm_nor_counts_towards_one(model, later):
@@ -126,7 +125,7 @@ def test_a_gap_neither_clears_an_alarm_nor_counts_towards_one(model, later):
     times = history.times + 1e6 * (np.arange(400) >= 300)
     assert run_backtest(model, replace(history, times=times)).rows.alarm[160:].all()
     history = later(400)
-    column(history, "power")[298:302] += 30
+    column(history, "power")[297:303] += 30
     assert run_backtest(model, history).alarms
     assert not run_backtest(model, replace(history, times=times)).alarms
 

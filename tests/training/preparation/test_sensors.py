@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from turbinewatch.model.tuning import Tuning
 from turbinewatch_training.preparation.sensors import blank_sentinels, unusable_columns
 
 ROWS = np.arange(2000)
@@ -88,12 +89,14 @@ def test_constant_empty_and_copied_columns_are_left_out():
 @pytest.mark.parametrize("sentinel", [-9999, 888.8, -999.9, 32767, 3.4e38])
 def test_a_sentinel_is_missing(sentinel):
     readings = np.float32([np.where(ROWS < 300, sentinel, 60 + NOISE), ROWS * 0 + sentinel]).T
-    assert blank_sentinels(readings).tolist() == [300, len(ROWS)]
+    assert blank_sentinels(readings, Tuning().sentinel_distance).tolist() == [300, len(ROWS)]
     assert np.isnan(readings[:, 0]).tolist() == (ROWS < 300).tolist()
 
 
 def test_a_true_reading_of_999_stays():
-    assert blank_sentinels(np.float32(1000 + 5 * NOISE).round()[:, None]).tolist() == [0]
+    assert blank_sentinels(
+        np.float32(1000 + 5 * NOISE).round()[:, None], Tuning().sentinel_distance
+    ).tolist() == [0]
 
 
 @given(st.lists(st.integers(0, 1000), min_size=2).filter(lambda rises: any(rises[1:])))

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -96,7 +95,11 @@ def la_haute_borne(data: Path) -> History:
 def bearing_run(data: Path, name: str) -> History:
     rows = read_history([data / "bearings/amplitudes.parquet"])
     rows = rows[rows.slots == rows.assets.index(name)]
-    fitted = list(compress(rows.sensors, ~np.isnan(rows.readings).all(axis=0)))
+    fitted = [
+        n
+        for n, column in zip(rows.sensors, rows.readings.T, strict=True)
+        if np.isfinite(column).any()
+    ]
     return replace(rows, sensors=fitted, readings=rows.columns(fitted))
 
 

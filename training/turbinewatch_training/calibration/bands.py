@@ -65,9 +65,14 @@ def set_widening(
     swings: Floats,
     curvature: Floats,
 ) -> Floats:
-    """[input, candidate]. A slope may not hold further out, and few swings may have hidden one."""
-    slopes = np.abs(shifts_of(signatures, np.eye(len(precision))[held.inputs], precision))
-    tuning, curvature = held.card.tuning, (curvature[:, None] * signatures).max(axis=0)
-    doubt = (tuning.slope_doubt + tuning.curve_doubt * curvature) * slopes / band
+    """[input, candidate]. A slope may not hold further out, and few swings may have hidden one.
+
+    `curvature` is [input, sensor]: the variance of the sensor's curved part, times its slope.
+    """
+    tuning = held.card.tuning
+    # How much of an error in each sensor reaches each candidate.
+    reach = np.abs(shifts_of(signatures, np.eye(len(precision)), precision))
+    slopes, curves = reach[held.inputs], curvature @ reach
+    doubt = (tuning.slope_doubt * slopes + tuning.curve_doubt * curves) / band
     widening: Floats = (doubt + swings[held.inputs, None] ** -0.5) * np.isfinite(band)
     return widening

@@ -41,8 +41,7 @@ class Calibration:
 def calibrate(card: Card, rows: Rows, fitted: Fitted, false_alarms: float) -> Calibration:
     """`false_alarms` is the percentage of healthy time that may be spent in alarm."""
     tuning, weights, inputs, wander = card.tuning, fitted.weights, fitted.inputs, fitted.wander
-    assert weights.linearisation
-    through_bottleneck = weights.encoder @ weights.linearisation.slope
+    through_bottleneck = fitted.through_bottleneck
     beyond_inputs = input_slopes(fitted.covariance, inputs, wander)
     beyond_bottleneck = (np.eye(len(inputs)) - through_bottleneck) * ~inputs
     axes = _operating_axes(through_bottleneck, fitted.covariance, tuning.operating_axes)
@@ -87,7 +86,7 @@ def calibrate(card: Card, rows: Rows, fitted: Fitted, false_alarms: float) -> Ca
     statistics = np.column_stack([outputs.t2, outputs.q, energies[0], energies[-1], dynamics])
     limits, usual = set_limits(held, statistics, bands[0])
 
-    curvature = np.var(fitted.scaled - fitted.linearised, axis=0)
+    curvature = np.var(fitted.scaled - fitted.linearised, axis=0) * np.abs(beyond_inputs[inputs])
     strictness = norm.isf(tuning.tail * false_alarms / Recipe.false_alarms) / norm.isf(tuning.tail)
     tensors = Tensors(
         precisions=np.array(precisions),

@@ -14,7 +14,8 @@ from turbinewatch_training.preparation.inputs import choose_inputs
 from turbinewatch_training.preparation.rows import Rows
 from turbinewatch_training.preparation.wander import (
     independent_swings,
-    lasting_unexplained,
+    lasting_variance,
+    unexplained_by_others,
     wander_allowance,
 )
 from turbinewatch_training.recipe import Recipe
@@ -29,9 +30,11 @@ class Fitted:
     # Why each input is one, by name; and for each sensor whether it is.
     input_reasons: dict[str, str]
     inputs: Flags
-    # The rows with estimates for missing readings, and their covariance.
+    # The rows with estimates for missing readings, and their covariance within assets.
     scaled: Floats
     covariance: Floats
+    # [sensor, sensor]: takes scaled readings to what the linear network makes of them.
+    through_bottleneck: Floats
     swings: Floats
     wander: Floats
     # Each row's fold, and its residuals under an output layer that was fitted without that fold.
@@ -42,27 +45,46 @@ class Fitted:
 def fit_network(rows: Rows, names: list[str], recipe: Recipe) -> Fitted:
     tuning, random = recipe.tuning, np.random.default_rng(recipe.seed)
     center, scale, scaled = standardise(rows.readings)
-    covariance = scaled.T @ scaled / len(scaled)
-    lasting, slow = lasting_unexplained(scaled, 1, round(2 * tuning.short_memory))
-    swings = independent_swings(scaled, rows)
-    wander = wander_allowance(lasting, swings, tuning.enough_swings)
-    reasons = choose_inputs(names, slow, recipe)
+    # How the assets differ is for their corrections, and no movement of the machine.
+    centred = np.vstack([scaled[own] - scaled[own].mean(axis=0) for own in rows.by_asset])
+    covariance = centred.T @ centred / len(rows)
+    unexplained, swings = unexplained_by_others(centred), independent_swings(centred, rows)
+    wander = wander_allowance(
+        lasting_variance(unexplained, 1),
+        independent_swings(unexplained, rows),
+        tuning.enough_swings,
+    )
+    reasons = choose_inputs(
+        names, lasting_variance(unexplained, round(2 * tuning.short_memory)), recipe
+    )
+    del centred, unexplained
     inputs = np.isin(names, list(reasons))
 
     weights = linear_weights(center, scale, covariance, inputs, wander, tuning.widest_bottleneck)
-    losses = LossCurves([], [])
+    losses, through = LossCurves([], []), weights.encoder @ weights.decoder.astype(np.float64)
     if recipe.nonlinear:
         weights = autoencoder.with_layers(weights, tuning.hidden_units, random)
     if recipe.nonlinear and len(rows) >= autoencoder.FEWEST_ROWS_TO_TRAIN:
         # Each watched sensor counts alike, however well a line fits it already.
-        left = np.eye(len(names)) - weights.encoder @ weights.decoder
+        left = np.eye(len(names)) - through
         error = np.einsum("ij,ij->j", left, covariance @ left)
         emphasis = ~inputs / np.sqrt(error + tuning.least_error**2 + SMALLEST_VARIANCE)
+        emphasis /= np.sqrt(np.mean(np.square(emphasis)))
         weights, losses = autoencoder.train_autoencoder(
             weights, scaled[~rows.held_out], scaled[rows.held_out], emphasis, recipe, random
         )
     folds = rows.folds(tuning.folds)
     weights, linearised = refit(weights, scaled, folds, inputs, tuning.worthwhile_error)
     return Fitted(
-        weights, losses, reasons, inputs, scaled, covariance, swings, wander, folds, linearised
+        weights,
+        losses,
+        reasons,
+        inputs,
+        scaled,
+        covariance,
+        through,
+        swings,
+        wander,
+        folds,
+        linearised,
     )

@@ -35,7 +35,9 @@ def refit(
         fits = np.array(
             [
                 np.linalg.solve(gram - own_gram + len(scaled) * np.diag(ridge), moment - own_moment)
-                for own_gram, own_moment in zip([*grams, 0], [*moments, 0], strict=True)
+                for own_gram, own_moment in zip(
+                    [*grams, 0 * gram], [*moments, 0 * moment], strict=True
+                )
             ]
         )
         error = np.einsum("ij,ij->j", scaled, scaled) + sum(

@@ -66,7 +66,7 @@ def linear_weights(
     beyond /= np.sqrt(np.diag(beyond.T @ covariance @ beyond) + wander[~inputs] + SMALLEST_VARIANCE)
     variances, axes = np.linalg.eigh(beyond.T @ covariance @ beyond)
     # Most watched sensors must be left over, to outvote a faulty one.
-    width = min(widest, (len(variances) - 1) // 2, int(np.sum(variances > 1e-3)))
+    width = min(widest, max(len(variances) // 2 - 1, 0), int(np.sum(variances > 1e-3)))
     own = beyond @ (axes / np.sqrt(np.maximum(variances, SMALLEST_VARIANCE)))[:, ::-1][:, :width]
     encoder = np.hstack([(np.eye(len(inputs)) / np.sqrt(1 + wander))[:, inputs], own])
     variance = np.append(np.full(inputs.sum(), np.inf), np.ones(width))

@@ -23,7 +23,7 @@ _CONDITION = re.compile(r"\b(vib\w*|bear\w*|brg|acc\w*|oil|lube|winding|stator|g
 
 
 def choose_inputs(names: list[str], lasting: Floats, recipe: Recipe) -> dict[str, str]:
-    """The inputs, each with the reason. `lasting` is what `lasting_unexplained` gives."""
+    """The inputs, each with the reason. `lasting` is the slow variance that the others leave."""
     given, kept = ({*map(name_key, chosen)} for chosen in (recipe.inputs, recipe.keep))
     if given:
         reasons = {name: "given" for name in names if name_key(name) in given}

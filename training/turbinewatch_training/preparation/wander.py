@@ -25,12 +25,16 @@ def independent_swings(scaled: Floats, rows: Rows) -> Floats:
     return swings
 
 
-def lasting_unexplained(scaled: Floats, *lags: int) -> list[Floats]:
-    """The share of each sensor that the others do not explain, and that lasts for each lag."""
+def unexplained_by_others(scaled: Floats) -> Floats:
     precision = inverse(scaled.T @ scaled / len(scaled))
-    unexplained = scaled @ (precision / np.diag(precision))
-    sums = (np.einsum("ij,ij->j", unexplained[lag:], unexplained[:-lag]) for lag in lags)
-    return [np.maximum(products / len(scaled), 0) for products in sums]
+    unexplained: Floats = scaled @ (precision / np.diag(precision))
+    return unexplained
+
+
+def lasting_variance(values: Floats, lag: int) -> Floats:
+    """The part that is still there so many rows later."""
+    products = np.einsum("ij,ij->j", values[lag:], values[:-lag])
+    return np.asarray(np.maximum(products / len(values), 0))
 
 
 def wander_allowance(lasting: Floats, swings: Floats, enough: float) -> Floats:

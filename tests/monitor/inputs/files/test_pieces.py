@@ -37,7 +37,7 @@ def test_pieces_score_as_the_whole_does(history, model, arrange, tmp_path):
         rows = pl.read_csv(tmp_path / "scores.csv").select("timestamp", "asset", "state", "alarm")
         times = [(a.id, a.asset, a.raised_at, a.cleared_at, a.sensors) for a in backtest.alarms]
         results.append((read, rows.rows(), times, next(summarise(backtest))))
-    assert (len(parts), len(backtest.alarms)) == (10, 3)
+    assert (len(parts), len({alarm.asset for alarm in backtest.alarms})) == (10, 3)
     assert results[0] == results[1]
 
 

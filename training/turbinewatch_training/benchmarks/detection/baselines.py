@@ -42,7 +42,7 @@ def textbook(recipe: Recipe) -> Detector:
             running = screen_rows(rows, clock, prepared.alarm, recipe.tuning).state == State.NORMAL
             rows = rows[running & ~np.isnan(rows.readings).any(axis=1)]
             statistics, worst = charts(rows.readings)
-            return _latched(rows, (statistics > limits).any(axis=1), worst, prepared.alarm)
+            return _latched(rows, np.any(statistics > limits, axis=1), worst, prepared.alarm)
 
         return watch
 

@@ -56,7 +56,7 @@ class Product:
             "No jumps": changed("jump_band"),
             "No nonlinear layers": changed(recipe=Recipe(nonlinear=False)),
             "No twins": tuned(Tuning(twin_correlation=1.0)),
-            "No widening": tuned(Tuning(most_widening=0.0)),
+            "No doubt of slopes": tuned(Tuning(slope_doubt=0.0, curve_doubt=0.0)),
             "No room for youth": tuned(Tuning(seasoned_days=0.0)),
             "2% unmarked faults": lambda seed: with_unmarked_faults(changed()(seed), seed),
             "The same, not screened": lambda seed: with_unmarked_faults(unscreened(seed), seed),

@@ -33,8 +33,11 @@ def fit_dann(readings: Floats, recipe: Recipe) -> tuple[Weights, LossCurves]:
     random, hidden = np.random.default_rng(recipe.seed), 2 * start.encoder.shape[1]
     trained, curves = train_autoencoder(
         with_layers(start, max(hidden, FEWEST_HIDDEN_UNITS), random),
-        *(start.scaled(training), start.scaled(readings[held_out].astype(np.float32))),
-        *(np.ones(len(center)), recipe, random),
+        start.scaled(training),
+        start.scaled(readings[held_out].astype(np.float32)),
+        np.ones(len(center)),
+        recipe,
+        random,
     )
     is_worthwhile = min(curves.held_out) <= WORTHWHILE_ERROR * curves.held_out[0]
     return trained if is_worthwhile else start, curves
