@@ -49,7 +49,7 @@ def test_probe_finds_the_format_and_its_config_gives_the_backtests_alarms(
         assert len(expected) == 1
         eventually(lambda: daemon.alarms() == expected)
         assert daemon.value("samples_scored_total") == len(history)
-        assert [daemon.state(asset) for asset in history.assets] == ["normal", "normal"]
+        assert [daemon.state(asset) for asset in history.assets] == ["normal", "alarm"]
 
 
 def test_a_killed_recording_is_history_and_can_be_continued(history, broker, tmp_path):

@@ -56,7 +56,7 @@ class Fleet:
         return self.assets[-1]
 
     def restore_alarms(self, asset: Asset) -> None:
-        """From the log. One whose sensors this model does not watch stands for the whole machine."""
+        """From the log. If this model lacks its sensors, it stands for the whole machine."""
         free = ~self.model.inputs
         alarms = []
         for record in self._alarm_log.open_alarms(asset.name):

@@ -14,7 +14,9 @@ def gather(model: Model, alarm: OpenAlarm, seen: Observation, rows: slice) -> No
     block, card = seen.block, model.card
     usable = block.is_step[rows] & ~block.unknown[rows, alarm.sensors].any(axis=1)
     steps = rows.start + np.flatnonzero(usable)
-    keep = np.exp(-1 / (card.tuning.acceptance_memories * card.memories[-1]))
+    # A fit of every sensor at once needs all the rows that it can get.
+    memory = card.tuning.acceptance_memories * card.memories[-1]
+    keep = np.exp(-1 / (memory if alarm.sensors else card.tuning.most_culprits * memory))
     weights = keep ** np.arange(len(steps))[::-1]
     point = block.residuals.operating_point[steps]
     residuals = seen.bands.residuals[steps]

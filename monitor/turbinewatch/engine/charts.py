@@ -47,10 +47,11 @@ def follow_charts(
     over = statistics > limits
     for chart, memory in SHIFT_CHARTS.items():
         if over[:, chart].any():
-            # The shift of one candidate alone is for its band to judge.
-            single = bands.by_memory[memory].evidence.max(axis=1) / room
-            excess = statistics[:, chart] - usual[chart]
-            over[:, chart] &= single < model.card.tuning.culprit_share * excess
+            # The shift of one candidate is for its band to judge, and an alarm has side effects.
+            measured, share = bands.by_memory[memory], model.card.tuning.culprit_share
+            excess, blamed = statistics[:, chart] - usual[chart], measured.energy_aside / room
+            single = measured.evidence.max(axis=1) / room
+            over[:, chart] &= single + blamed < share * (excess + blamed)
     return motion, Charts(statistics, over)
 
 

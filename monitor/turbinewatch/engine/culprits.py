@@ -45,12 +45,13 @@ def find_culprits(
     # The dynamics are read off this one row, which says nothing unless it is far out.
     room_to_limit = tensors.limits - tensors.usual
     high = high & (first.excess > room_to_limit)
-    high[Chart.DYNAMICS] &= first.excess[Chart.DYNAMICS] > tuning.dynamics_cap * room_to_limit[-1]
+    is_unsteady = high[-1] and first.excess[-1] > tuning.dynamics_cap * room_to_limit[-1]
+    high[Chart.DYNAMICS] = False
 
     def leaves(share: float) -> bool:
         return bool((high & (left.excess > share * first.excess)).any())
 
-    while left.sizes.max() > 1 or (high & (left.excess > room_to_limit))[: Chart.DYNAMICS].any():
+    while left.sizes.max() > 1 or (high & (left.excess > room_to_limit)).any():
         if not (near := left.sizes.max(axis=0) > tuning.quiet).any():
             break
         if len(picks) >= most and leaves(1 - tuning.culprit_share):
@@ -63,9 +64,9 @@ def find_culprits(
         left = _misfit(model, memory, aside := aside | members(model, picks[-1]), room)
         if is_new and len(picks) == 1 and leaves(1 - tuning.first_share):
             return Culprits([])
-    erratic = not picks and high[Chart.DYNAMICS] and not (aside | model.inputs).all()
+    erratic = not picks and is_unsteady and not (aside | model.inputs).all()
     if erratic:
-        picks = [_least_steady(model, memory, aside)]
+        picks, high[Chart.DYNAMICS] = [_least_steady(model, memory, aside)], True
         left = _misfit(model, memory, aside | members(model, picks[0]), room)
     return Culprits([]) if leaves(1 - tuning.culprit_share) else Culprits(picks, bool(erratic))
 

@@ -14,7 +14,7 @@ from turbinewatch.model.model import Chart, Model
 
 
 class Decision:
-    """Changes the asset's `memory`, `standing` and `alarms` in place. The first two have one row."""
+    """Changes the asset's `memory` and `standing`, one row each, and its `alarms` in place."""
 
     def __init__(
         self,
@@ -113,14 +113,29 @@ class Decision:
 
     def _same_problem(self, culprits: Culprits) -> OpenAlarm | None:
         """The alarm that these came out just after, or that they have been creeping up behind."""
-        _, window, long = self._model.card.memories
+        _, medium_memory, long_memory = self._model.card.memories
+        is_creeping = True
         if culprits.candidates:
             short, medium, _ = (each.shift[self._row] for each in self._seen.bands.by_memory)
             first = culprits.candidates[0]
             is_creeping = abs(medium[first]) > self._tuning.clearing * abs(short[first])
-        window = long if not culprits.candidates or is_creeping else window / 2
-        recent = (a for a in self._alarms[::-1] if self._count - a.raised_on <= window)
-        return next((alarm for alarm in recent if alarm.sensors), None)
+        for alarm in (alarm for alarm in reversed(self._alarms) if alarm.sensors):
+            age = self._count - alarm.raised_on
+            if age <= medium_memory / 2 or (
+                is_creeping and (age <= long_memory or self._grows(alarm))
+            ):
+                return alarm
+        return None
+
+    def _grows(self, alarm: OpenAlarm) -> bool:
+        """Whether its first sensor is far out, and much further than it has lately been."""
+        first, bands = alarm.sensors[0], self._seen.bands
+        if not (
+            alarm.moments.size and bands.short_sizes[self._row, first] > self._tuning.urgent / 2
+        ):
+            return False
+        lately = np.sqrt(alarm.squares[first] / max(alarm.moments[0, 0], 1e-9))
+        return bool(self._tuning.culprit_share * abs(bands.row.shift[self._row, first]) > lately)
 
     def _blame(self, culprits: Culprits, alarm: OpenAlarm | None) -> OpenAlarm:
         model, standing, block = self._model, self._standing, self._seen.block
@@ -147,7 +162,6 @@ class Decision:
             standing.next_look[:] = self._count + 1
             alarm.sensors, alarm.is_erratic, alarm.is_stuck = [], False, False
         alarm.quiet_steps, alarm.is_stuck = 0, bool(alarm.is_stuck)
-        alarm.moments = np.zeros((0, 0))
         self.changes.append((change, alarm))
         return alarm
 
@@ -202,7 +216,7 @@ class Decision:
         return False
 
     def _explains(self, correction: Floats, sensors: list[int], share: float) -> bool:
-        """Whether this row, so corrected, is within that share of the bands of these sensors, or of all."""
+        """Whether this row, so corrected, is within that share of these sensors' bands, or all."""
         yardstick, width = self._model.row_yardstick, len(self._model.scale)
         own = np.isin(range(width), sensors) if sensors else ~self._aside[0]
         residuals = self._seen.bands.residuals[self._row]

@@ -40,7 +40,7 @@ class Pass(NamedTuple):
 
 class Engine:
     def __init__(self, model: Model, accept_after: float = np.inf) -> None:
-        """With `accept_after`, a deviation that is still there after so many seconds is accepted."""
+        """With `accept_after`, a deviation that lasts so many seconds is accepted."""
         self.model = model
         self.assets = 0
         self._screen = Screen(model.card)

@@ -83,7 +83,7 @@ class Judge:
         return verdicts, np.arange(len(block)) <= cuts[runs.run]
 
     def _seen_anew(self, slot: int, seen: Observation, row: int) -> Verdicts:
-        """The row of an event under the alarms as they now stand, as a glimpse that leaves no trace."""
+        """An event's row under the alarms as they now stand, as a glimpse that leaves no trace."""
         block, own = seen.block[np.array([row])], np.array([slot])
         block.is_step[:] = False
         memory = self.states.memory[own]

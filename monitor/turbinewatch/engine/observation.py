@@ -84,7 +84,7 @@ def observe(
 def _jumped(model: Model, means: Means, bands: Bands, unknown: Flags, rows: Ints) -> Ints:
     """For these rows, the candidate that alone has just moved out of line, or else -1.
 
-    Blamed sensors take part: with them set aside, a second fault can pass for the first one growing.
+    Blamed sensors take part: without them, a second fault can pass for the first one growing.
     """
     tuning, yardstick = model.card.tuning, model.jump_yardstick
     jumps = means.short[rows] - means.long[rows]

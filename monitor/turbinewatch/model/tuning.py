@@ -62,7 +62,7 @@ class Tuning(Struct, frozen=True):
     # Standard errors grow more slowly, as they stand for noise, which has no long tail.
     errors_power: float = 0.2
     # More sensors than this give more chances too, and bands grow by this power of their number.
-    usual_sensors: float = 10.0
+    usual_sensors: float = 9.0
     sensors_power: float = 0.25
     # This share of each residual's variance is its own, so that no relation is trusted blindly.
     independent_share: float = 0.05
@@ -77,7 +77,7 @@ class Tuning(Struct, frozen=True):
     # Outside the history, a slope on an input may be wrong by this share.
     slope_doubt: float = 0.2
     # And by this many times the variance of the sensor's curvature, as the curve goes on unseen.
-    curve_doubt: float = 16.0
+    curve_doubt: float = 24.0
     # In scales: this far outside is not yet unfamiliar, as any input sets a record at times.
     record_margin: float = 0.25
 
@@ -91,7 +91,7 @@ class Tuning(Struct, frozen=True):
     row_headroom: float = 5.0
     # Next year is never quite like the history.
     shift_headroom: float = 1.5
-    dynamics_headroom: float = 1.5
+    dynamics_headroom: float = 1.6
     # An edge this many times the 95th percentile comes of one wild sensor, or of faults.
     heaviest_tail: float = 6.0
 

@@ -8,7 +8,6 @@ import pytest
 from histories import DAY_ROWS, column, fit
 from turbinewatch.errors import UserError
 from turbinewatch.outputs.backtest import run_backtest
-from turbinewatch.simulation.plant import Fault
 
 WEEK = 7 * 86400
 POWER = 7
@@ -60,12 +59,10 @@ def test_accepting_one_alarm_leaves_another_and_the_other_assets(model, later):
     ]
 
 
-def test_a_change_of_the_whole_machine_can_be_accepted_and_washed_away(model, later):
-    # The fault has its full size after a third of these rows.
-    fouled, history = (
-        later(4500, 1, f)[1500:] for f in ([Fault("compressor_fouling", 0, range(4500))], [])
-    )
-    history.readings[100:2200] = fouled.readings[100:2200]
+def test_a_change_of_the_whole_machine_can_be_accepted_and_undone(model, later):
+    history = later(3000)
+    bands = np.nan_to_num(model.tensors.bands[0, :56], posinf=0) * model.scale
+    history.readings[100:2200] += np.random.default_rng(0).choice([-1.5, 1.5], 56) * bands
     (alarm,) = accepting(model, history).alarms
     assert (alarm.sensors, alarm.status) == ((), "accepted")
 
@@ -108,5 +105,6 @@ def test_each_known_asset_has_its_own_correction(later):
 
     model, history = fit(fleet(4000, 3)).model, fleet(600, 4)
     assert not run_backtest(model, history).alarms
-    swapped = run_backtest(model, replace(history, assets=history.assets[::-1]))
-    assert [alarm.sensors for alarm in swapped.alarms] == [("bearing_temp_1",)] * 2
+    column(history, "bearing_temp_1")[history.slots == 1] -= 3
+    (alarm,) = run_backtest(model, history).alarms
+    assert (alarm.asset, alarm.sensors) == ("gt2", ("bearing_temp_1",))

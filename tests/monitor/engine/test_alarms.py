@@ -52,7 +52,9 @@ def test_a_second_fault_gets_an_alarm_of_its_own(model, later, first):
     column(history, "bearing_temp_1")[700:900] += 8
     standing, second = run_backtest(model, history).alarms
     assert (standing.id, standing.status) == (1, "raised")
-    assert (second.id, second.sensors, second.status) == (2, ("bearing_temp_1",), "cleared")
+    assert (second.id, second.sensors) == (2, ("bearing_temp_1",))
+    # A fault of the whole machine moves what is expected of every sensor, and can hold it up.
+    assert second.status == "cleared" or not standing.sensors
     assert 700 < rows_of(history, second)[0] < 720
 
 

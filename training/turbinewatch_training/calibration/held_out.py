@@ -33,7 +33,7 @@ class HeldOut:
         use: Callable[[Floats, Floats], Floats],
         rows: Flags | bool = True,
     ) -> tuple[Floats, Floats]:
-        """`fit` of the covariance of the `rows`' values, and each row under a fit to other folds."""
+        """`fit` of the covariance of the `rows`' values, and each row under the other folds'."""
         parts = [np.flatnonzero((self.folds == fold) & rows) for fold in np.unique(self.folds)]
         products = [(own := values(part)).T @ own for part in parts]
         total, count = sum(products[1:], products[0]), sum(map(len, parts))

@@ -54,9 +54,12 @@ def set_limits(held: HeldOut, statistics: Floats, bands: Floats) -> tuple[Floats
 
     limits = edges * (1 + held.youth)
     limits[: Chart.LEVEL] *= tuning.row_headroom
-    limits[Chart.LEVEL : Chart.DYNAMICS] *= tuning.shift_headroom
+    shifts = slice(Chart.LEVEL, Chart.DYNAMICS)
+    limits[shifts] *= tuning.shift_headroom
     # An unseen sister's correction rests on little, which doubles its usual value and its tail.
     limits[Chart.CHANGE] = max(limits[Chart.CHANGE], tuning.sister_change * usual[Chart.CHANGE])
+    # Where the allowances dwarf the noise, a chart would be finer than any band.
+    limits[shifts] = np.maximum(limits, usual + np.square(2 * tuning.standard_errors))[shifts]
     # Q counts every sensor alike, and one that is within its cap is for its band to judge.
     limits[Chart.Q] += np.square(tuning.cap * bands[np.isfinite(bands)]).max()
     # Drift hardly reaches the dynamics chart, which lies close under its edge.

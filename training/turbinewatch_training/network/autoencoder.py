@@ -132,6 +132,6 @@ def train_autoencoder(
                 descent.halve_learning_rate()
     trained = replace(start, layers=layers)
     bottleneck, _ = Autoencoder(trained).split(training)
-    variance = np.mean(np.square(bottleneck), axis=0, dtype=np.float64) + 1e-12
+    variance = np.asarray(np.mean(np.square(bottleneck), axis=0, dtype=np.float64) + 1e-12)
     variance[np.isinf(start.bottleneck_variance)] = np.inf
     return replace(trained, bottleneck_variance=variance), curves

@@ -49,11 +49,9 @@ def fit_network(rows: Rows, names: list[str], recipe: Recipe) -> Fitted:
     centred = np.vstack([scaled[own] - scaled[own].mean(axis=0) for own in rows.by_asset])
     covariance = centred.T @ centred / len(rows)
     unexplained, swings = unexplained_by_others(centred), independent_swings(centred, rows)
-    wander = wander_allowance(
-        lasting_variance(unexplained, 1),
-        independent_swings(unexplained, rows),
-        tuning.enough_swings,
-    )
+    # A slow sensor has shown enough if what the others leave of it has.
+    most_swings = np.maximum(swings, independent_swings(unexplained, rows))
+    wander = wander_allowance(lasting_variance(unexplained, 1), most_swings, tuning.enough_swings)
     reasons = choose_inputs(
         names, lasting_variance(unexplained, round(2 * tuning.short_memory)), recipe
     )
@@ -74,7 +72,10 @@ def fit_network(rows: Rows, names: list[str], recipe: Recipe) -> Fitted:
             weights, scaled[~rows.held_out], scaled[rows.held_out], emphasis, recipe, random
         )
     folds = rows.folds(tuning.folds)
-    weights, linearised = refit(weights, scaled, folds, inputs, tuning.worthwhile_error)
+    target = scaled.copy()
+    for own in rows.by_asset:
+        target[own] -= scaled[own].mean(axis=0) @ (np.eye(len(names)) - through) * ~inputs
+    weights, linearised = refit(weights, scaled, target, folds, inputs, tuning.worthwhile_error)
     return Fitted(
         weights,
         losses,

@@ -16,14 +16,22 @@ _PENALTIES = (1e6, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 
 
 def refit(
-    weights: Weights, scaled: Floats, folds: Ints, inputs: Flags, worthwhile_error: float
+    weights: Weights,
+    scaled: Floats,
+    target: Floats,
+    folds: Ints,
+    inputs: Flags,
+    worthwhile_error: float,
 ) -> tuple[Weights, Floats]:
-    """The finished network, and each row linearised by a fit to the other folds."""
+    """The finished network, and each row linearised by a fit to the other folds.
+
+    `target` is `scaled` without the offsets between assets, which the network must not learn.
+    """
     linear = scaled @ weights.encoder
     width, features = linear.shape[1], _features(weights, linear)
     parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     grams = [features[rows].T @ features[rows] for rows in parts]
-    moments = [features[rows].T @ scaled[rows] for rows in parts]
+    moments = [features[rows].T @ target[rows] for rows in parts]
     gram, moment = sum(grams[1:], grams[0]), sum(moments[1:], moments[0])
 
     # One fit without each fold, and one with them all.
@@ -40,7 +48,7 @@ def refit(
                 )
             ]
         )
-        error = np.einsum("ij,ij->j", scaled, scaled) + sum(
+        error = np.einsum("ij,ij->j", target, target) + sum(
             np.einsum("ij,ij->j", fit, own_gram @ fit - 2 * own_moment)
             for fit, own_gram, own_moment in zip(fits, grams, moments, strict=False)
         )

@@ -61,7 +61,7 @@ def input_slopes(covariance: Floats, inputs: Flags, wander: Floats) -> Floats:
 def linear_weights(
     center: Floats, scale: Floats, covariance: Floats, inputs: Flags, wander: Floats, widest: int
 ) -> Weights:
-    """The bottleneck has the inputs, and then the main components of what they leave unexplained."""
+    """The bottleneck has the inputs, then the main components of what they leave unexplained."""
     beyond = input_slopes(covariance, inputs, wander)[:, ~inputs]
     beyond /= np.sqrt(np.diag(beyond.T @ covariance @ beyond) + wander[~inputs] + SMALLEST_VARIANCE)
     variances, axes = np.linalg.eigh(beyond.T @ covariance @ beyond)

@@ -30,7 +30,7 @@ class Linearisation(NamedTuple):
     high: Floats
     # [bottleneck, sensor]: the decoder's mean slope, which is left to the engine's least squares.
     slope: Floats
-    # The linear bottleneck's range. Beyond either range the curves say nothing, and that slope goes on.
+    # The linear bottleneck's range. Beyond either range the linear slope goes on.
     least: Floats
     most: Floats
 

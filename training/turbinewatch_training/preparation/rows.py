@@ -43,6 +43,6 @@ class Rows:
         return [slice(first, end) for first, end in pairwise(edges)]
 
     def folds(self, count: int) -> Ints:
-        """Each row's fold: a long stretch of every asset, so that holding it out shows slow change."""
+        """Each row's fold: a long stretch of every asset, so holding it out shows slow change."""
         lengths = [rows.stop - rows.start for rows in self.by_asset]
         return np.concatenate([np.arange(length) * count // length for length in lengths])
