@@ -87,7 +87,7 @@ def _follow_motion(
     energies = np.repeat(unsteadiness(model, lagged, unknown)[:, None], 2, axis=1)
     if len(rows := np.flatnonzero(bands.blamed.any(axis=1))):
         aside = unknown[rows] | np.tile(bands.blamed[rows], 3)
-        energies[rows, 0] = unsteadiness(model, lagged[rows], aside)
+        energies[rows, 0] = unsteadiness(model, lagged[rows], aside) / tuning.side_effects
     usual, limit = model.tensors.usual[Chart.DYNAMICS], model.limits[Chart.DYNAMICS]
     energies = np.minimum(energies / room[:, None], usual + tuning.dynamics_cap * (limit - usual))
     predictable = Cadence(cadence.runs, cadence.is_step & (pacing.regular >= 2), cadence.gap)

@@ -85,13 +85,15 @@ class Tuning(Struct, frozen=True):
 
     # Unsteadiness is a variance, which takes this many steps to measure.
     dynamics_memory: float = 24.0
+    # A blamed sensor shakes what the network expects of the others, by up to this many times.
+    side_effects: float = 1.5
     # The most that one step counts for, in distances from usual to the limit.
     dynamics_cap: float = 8.0
     # T2 and Q judge single rows, whose tails are long.
     row_headroom: float = 5.0
     # Next year is never quite like the history.
     shift_headroom: float = 1.5
-    dynamics_headroom: float = 1.6
+    dynamics_headroom: float = 1.5
     # An edge this many times the 95th percentile comes of one wild sensor, or of faults.
     heaviest_tail: float = 6.0
 
@@ -100,7 +102,7 @@ class Tuning(Struct, frozen=True):
     # In short bands: the most that one step counts for, so that a glitch cannot ring on.
     cap: float = 5.0
     # In short bands: a reading this far out would bend what the network expects of the others.
-    bending: float = 4.0
+    bending: float = 3.8
     # In short bands: too far out for the noise of a raw sample.
     gross: float = 6.0
     # In short bands: a deviation that stays this large is urgent.
