@@ -1,7 +1,9 @@
 import os
 import re
 import shlex
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import support
 from deploy.shipped import DEPLOY, load
@@ -67,8 +69,15 @@ def test_its_commands_show_a_quiet_fleet_and_then_the_simulated_faults(program, 
         rows = int(re.search(r"([\d,]+) rows", published)[1].replace(",", ""))
         support.eventually(lambda: daemon.value("samples_scored_total") == rows)
 
-    alarms = re.findall(r"ALARM on (\w+: \w+)", daemon.log)
-    faults = ["gt1: (bearing|vibration)", "gt2: exhaust_temp", "gt3: ", "gt1: lube_oil_pressure"]
+    with closing(sqlite3.connect(tmp_path / "state/alarms.sqlite")) as stored:
+        query = "SELECT asset || ': ' || explanation FROM alarms ORDER BY raised_at"
+        alarms = [text for (text,) in stored.execute(query)]
+    faults = [
+        "gt1: (bearing|vibration)",
+        "gt2: exhaust_temp",
+        "gt3: the whole",
+        "gt1: lube_oil_pressure",
+    ]
     assert re.match(".*".join(faults), " ".join(alarms)), daemon.log
     # The weather follows today's date, so one false alarm in the 45 asset-days is let pass.
     assert len(alarms) <= len(faults) + 1, daemon.log

@@ -79,9 +79,13 @@ class Decision:
             if not self._is_repaired(culprits := Culprits([jumper])):
                 self._blame(culprits, None)
         elif not self._is_repaired(culprits):
-            if (alarm := self._same_problem(culprits)) and not culprits.erratic:
+            alarm = related = self._same_problem(culprits)
+            if not (culprits.candidates or np.delete(high, Chart.CHANGE).any()):
+                # The long memory takes its time to show the side effects of an older alarm.
+                related = alarm or (self._alarms[-1] if self._alarms else None)
+            if related and not culprits.erratic:
                 # Seen together, they may have no culprit.
-                others = self._aside & ~np.isin(range(self._aside.size), alarm.sensors)
+                others = self._aside & ~np.isin(range(self._aside.size), related.sensors)
                 together = self._culprits(others, np.ones_like(high), is_new=False)
                 if not together.candidates:
                     culprits = together
@@ -90,6 +94,7 @@ class Decision:
                     culprits = Culprits([c for c in together.candidates if self._is_free(c)])
                     if not culprits.candidates:
                         return
+                    alarm = related
             self._blame(culprits, alarm)
 
     def _is_free(self, candidate: int) -> bool:

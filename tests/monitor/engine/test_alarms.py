@@ -77,6 +77,22 @@ def test_a_lasting_or_creeping_fault_is_never_learnt(model, later):
     ]
 
 
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "bearing_wear",
+        pytest.param(
+            "combustor_cold_spot",
+            marks=pytest.mark.xfail(strict=True, reason="a neighbour leaves its band days later"),
+        ),
+    ],
+)
+def test_the_late_side_effects_of_a_lasting_fault_join_its_alarm(model, later, kind):
+    history = later(2000, 1, [Fault(kind, 0, range(20, 2000))])
+    (alarm,) = run_backtest(model, history).alarms
+    assert alarm.sensors
+
+
 def test_an_alarm_turns_urgent_as_it_grows(model, later):
     history = later(1500)
     column(history, "vibration_3")[:] += np.linspace(0, 2, 1500)
