@@ -31,7 +31,7 @@ def test_the_wheel_does_the_main_job_without_tensorflow(
     write_history(history, Path("rows.csv"))
     assert not list(tmp_path.glob("env/lib/*/site-packages/tensorflow*"))
     assert "turbinewatch[train]" in support.turbinewatch("train", "rows.csv", check=False).stderr
-    assert "1 alarm episode" in support.turbinewatch("score", model_file, "rows.csv").stdout
+    assert "\n1 alarm\n" in support.turbinewatch("score", model_file, "rows.csv").stdout
     support.turbinewatch("install", "--root", "root", "--model", model_file)
     assert Path("root/etc/turbinewatch/deploy/prometheus/alerts.yml").exists()
     with support.daemon(tmp_path, "--model", model_file, "--broker", broker) as daemon:

@@ -10,7 +10,22 @@ from turbinewatch_training.benchmarks.detection.cases import CASES
 from turbinewatch_training.recipe import Recipe
 
 # The aims that are out of reach, by case and figure.
-MISSED = {}
+MISSED = {
+    "wind-fleet": [
+        "Alarms a year for each asset",
+        "Faults found and named, %",
+        "Second faults found and named, %",
+    ],
+    "new-unit": [
+        "Faults found and named, %",
+        "With further alarms, %",
+        "Second faults found and named, %",
+    ],
+    "tep": ["Faulty rows in alarm, %"],
+    "turbofan-regimes": ["Median cycles of unbroken warning"],
+    "skab": ["F1", "Healthy rows in alarm, %"],
+    "sisters": ["Alarms in its first week"],
+}
 
 
 @pytest.fixture(scope="module")

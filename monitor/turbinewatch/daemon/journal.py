@@ -22,6 +22,8 @@ from turbinewatch.outputs.alarm_log import Statement
 
 # The state is written anew when the rows since have grown to its size, or to this.
 FEWEST_BYTES_BETWEEN = 1 << 18
+# The state is written in parts, as encoding one takes several times its size in memory.
+ASSETS_PER_ENTRY = 500
 CLEAR_ALL: Statement = ("DELETE FROM journal", ())
 _APPEND = "INSERT INTO journal (fleet, entry) VALUES (?, ?)"
 _ROWS = ("slots", "times", "readings")
@@ -53,16 +55,27 @@ class Journal:
 
     def statements(self, engine: Engine, assets: list[str]) -> Iterator[Statement]:
         """What to write now. If that fails, call `start_over`."""
-        entries, self._rows = [_Entry([], rows) for rows in self._rows], []
-        if self._bytes_left <= 0:
-            yield "DELETE FROM journal WHERE fleet = ?", (self._key,)
-            arrays = dict(engine.states.arrays())
-            alarms = {slot: list(map(vars, own)) for slot, own in engine.alarms.items()}
-            entries, self._assets_written = [_Entry([], arrays, alarms)], 0
-            self._bytes_left = max(sum(a.nbytes for a in arrays.values()), FEWEST_BYTES_BETWEEN)
-        for entry in entries:
-            entry.assets, self._assets_written = assets[self._assets_written :], len(assets)
-            yield _APPEND, (self._key, msgspec.msgpack.encode(entry, enc_hook=_pack))
+        batches, self._rows = self._rows, []
+        if self._bytes_left > 0:
+            for rows in batches:
+                yield self._append(_Entry(assets[self._assets_written :], rows))
+            return
+        yield "DELETE FROM journal WHERE fleet = ?", (self._key,)
+        self._assets_written = 0
+        for first in range(0, len(assets), ASSETS_PER_ENTRY):
+            part = slice(first, first + ASSETS_PER_ENTRY)
+            alarms = {
+                slot: list(map(vars, own))
+                for slot, own in engine.alarms.items()
+                if part.start <= slot < part.stop
+            }
+            yield self._append(_Entry(assets[part], dict(engine.states[part].arrays()), alarms))
+        size = sum(array.nbytes for _, array in engine.states.arrays())
+        self._bytes_left = max(size, FEWEST_BYTES_BETWEEN)
+
+    def _append(self, entry: _Entry) -> Statement:
+        self._assets_written += len(entry.assets)
+        return _APPEND, (self._key, msgspec.msgpack.encode(entry, enc_hook=_pack))
 
     def recover(self, stored: list[tuple[str, bytes]]) -> tuple[Engine, list[str]]:
         """The engine as it was, and its assets in slot order."""
@@ -70,17 +83,17 @@ class Journal:
         entries = [decoder.decode(entry) for key, entry in stored if key == self._key]
         engine, names = Engine(self._model), [name for entry in entries for name in entry.assets]
         engine.add_assets(names)
-        if entries:
-            whole, *batches = entries
-            for name, array in engine.states[: len(whole.assets)].arrays():
-                array[:] = whole.arrays[name]
-            for slot, alarms in whole.alarms.items():
+        batches, first = [entry for entry in entries if _ROWS[0] in entry.arrays], 0
+        for part in entries[: len(entries) - len(batches)]:
+            for name, array in engine.states[first : (first := first + len(part.assets))].arrays():
+                array[:] = part.arrays[name]
+            for slot, alarms in part.alarms.items():
                 engine.alarms[slot] = [OpenAlarm(**alarm) for alarm in alarms]
-            if batches:
-                # The alarms that these rows raised are in the log already.
-                rows = (np.concatenate([b.arrays[name] for b in batches]) for name in _ROWS)
-                for _ in engine.score(*rows):
-                    pass
+        if batches:
+            # The alarms that these rows raised are in the log already.
+            rows = (np.concatenate([b.arrays[name] for b in batches]) for name in _ROWS)
+            for _ in engine.score(*rows):
+                pass
         return engine, names
 
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import astuple, fields
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -142,14 +143,15 @@ class AlarmLog:
 
     def commit(self, journal: Iterable[Statement] = ()) -> bool:
         """Write what is new with `journal`, all or nothing. Alarms are kept for the next try."""
-        if not (statements := [*self._unwritten, *journal]):
+        statements = chain(self._unwritten, journal)
+        if (first := next(statements, None)) is None:
             return True
         try:
             database = self._database = self._database or self._open_to_write()
             # Only an alarm is worth waiting for the disk. The rest survives all but a power cut.
             database.execute(f"PRAGMA synchronous = {'FULL' if self._unwritten else 'NORMAL'}")
             with database:
-                for statement in statements:
+                for statement in chain([first], statements):
                     database.execute(*statement)
         except sqlite3.Error as error:
             self._fail(error)
