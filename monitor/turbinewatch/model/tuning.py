@@ -37,7 +37,7 @@ class Tuning(Struct, frozen=True):
     # Sensors this well correlated, and of one size, are twins such as three windings.
     twin_correlation: float = 0.9
     # A stretch of history this many times further out than is usual is an unmarked fault...
-    unmarked_distance: float = 50.0
+    unmarked_distance: float = 25.0
     # ...unless it comes back this often: then it is a way of running.
     recurring_episodes: int = 8
     # With fewer rows, a rare way of running cannot be told from a fault, and none is set aside.
