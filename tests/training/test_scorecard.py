@@ -14,6 +14,7 @@ MISSED = {
     "wind-fleet": [
         "Alarms a year for each asset",
         "Faults found and named, %",
+        "Cleared within 6 days of that, %",
         "Second faults found and named, %",
     ],
     "new-unit": [
@@ -24,6 +25,7 @@ MISSED = {
     "tep": ["Faulty rows in alarm, %"],
     "turbofan-regimes": ["Median cycles of unbroken warning"],
     "skab": ["F1", "Healthy rows in alarm, %"],
+    "wild-tag": ["Faults found and named with it, %"],
     "sisters": ["Alarms in its first week"],
 }
 
