@@ -11,6 +11,7 @@ from turbinewatch.engine.runs import Runs
 from turbinewatch.engine.states import SensorFault, State
 from turbinewatch.engine.steps import Steps
 from turbinewatch.model.card import Card
+from turbinewatch.sentinels import is_sentinel
 
 COMPARISONS = {
     "<": operator.lt,
@@ -19,11 +20,6 @@ COMPARISONS = {
     ">=": operator.ge,
     "==": operator.eq,
 }
-# Magnitudes that loggers and controllers write for an unplugged or failed sensor.
-_SENTINELS = np.array(
-    [888.8, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 32767, 32768, 65535],
-    np.float32,
-)
 
 
 @dataclass
@@ -60,11 +56,6 @@ class Screening(Columns):
     unknown: Flags
     # Steps of running time for which each reading has not changed.
     flat_for: Floats
-
-
-def is_sentinel(readings: Floats) -> Flags:
-    size = np.abs(readings.astype(np.float32))
-    return np.isin(size, _SENTINELS) | (size >= 1e30)
 
 
 class Screen:

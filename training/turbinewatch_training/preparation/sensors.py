@@ -6,8 +6,8 @@ from collections.abc import Collection
 import numpy as np
 
 from turbinewatch.arrays import Floats, Ints
-from turbinewatch.engine.screening import is_sentinel
 from turbinewatch.names import name_key
+from turbinewatch.sentinels import is_sentinel
 
 MOST_MISSING = 0.5
 ANGLE = "an angle that wraps around"

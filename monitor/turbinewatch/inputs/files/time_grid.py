@@ -7,6 +7,7 @@ import numpy as np
 
 from turbinewatch.arrays import Floats, Ints
 from turbinewatch.inputs.files.file_limits import check_size
+from turbinewatch.sentinels import is_sentinel
 
 # Where tags are logged on change, a longer silence of all of them is an outage.
 MOST_SILENT_STEPS = 30
@@ -77,7 +78,7 @@ def align(tracks: list[Track], step: float, on_grid: bool, hold: float | None) -
     """One asset's rows. Each takes every tag's last reading in its step.
 
     Unless `on_grid` is set, tags that share their times keep them. If it is, a step with several
-    readings of a tag takes their mean, as the engine does with a fast feed.
+    readings of a tag takes their mean, without codes such as -9999.
     """
     instants = np.unique(np.concatenate([track.times for track in tracks]))
     shared = not on_grid and np.sum(np.diff(instants) < step / 2) < 0.2 * len(instants)
@@ -99,7 +100,7 @@ def align(tracks: list[Track], step: float, on_grid: bool, hold: float | None) -
         age = rows - times[latest]
         column = np.where((latest >= 0) & (age <= reach + 1e-6), track.values[latest], np.nan)
         if on_grid:
-            good = np.isfinite(track.values)
+            good = np.isfinite(track.values) & ~is_sentinel(track.values)
             at = np.searchsorted(rows, times[good])
             counts, sums = (np.bincount(at, w, len(rows)) for w in (None, track.values[good]))
             column[counts > 0] = sums[counts > 0] / counts[counts > 0]
