@@ -16,19 +16,14 @@ MONTH = 30.44 * 86400
 def findings(trained: Trained) -> Iterator[str]:
     prepared, card = trained.prepared, trained.model.card
     yield f"Learnt {len(card.sensors)} sensors from {len(trained.rows):,} healthy rows"
-    inputs = defaultdict(list)
-    for name, reason in trained.fitted.input_reasons.items():
-        inputs[reason].append(name)
+    inputs = _names_by_reason(trained.fitted.input_reasons)
     for reason, names in inputs.items():
         yield f"Inputs, never blamed ({reason}): {listing(names, len(names))}"
     if not inputs:
         yield "No input is evident; name the weather or a setpoint with --input"
     for twins in card.twins:
         yield f"Twins, also watched together: {listing([card.sensors[i].name for i in twins])}"
-    by_reason = defaultdict(list)
-    for name, reason in prepared.history.left_out.items():
-        by_reason[reason].append(name)
-    for reason, names in by_reason.items():
+    for reason, names in _names_by_reason(prepared.history.left_out).items():
         yield f"Left out, {printable(reason)}: {listing(names)}"
     if prepared.sentinels:
         yield f"Values such as -9999 were taken as missing in: {listing(list(prepared.sentinels))}"
@@ -63,6 +58,13 @@ def _about_labels(trained: Trained) -> Iterator[str]:
         result = known.evaluation
         test = f"F1 {result.f1:.2f} on held-out events" if result else "untested: one event each"
         yield f"Known faults ({test}): {listing(known.events.names)}"
+
+
+def _names_by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name, reason in reasons.items():
+        names[reason].append(name)
+    return names
 
 
 def _own_alarms(trained: Trained) -> str:
