@@ -1,4 +1,4 @@
-"""Every number that shapes detection, each with its reason. A model file carries its own copy.
+"""The numbers that tune detection, each with its reason. A model file carries its own copy.
 
 Lengths of time are in steps unless named otherwise. A sensor's scale is its standard deviation.
 """
