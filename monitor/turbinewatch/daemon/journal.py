@@ -18,13 +18,13 @@ from turbinewatch.engine.alarms import OpenAlarm
 from turbinewatch.engine.engine import Engine
 from turbinewatch.engine.state import AssetStates
 from turbinewatch.model.model import Model
-from turbinewatch.outputs.alarm_log import Statement
+from turbinewatch.outputs.alarm_log import KEPT, Statement
 
 # The state is written anew when the rows since have grown to its size, or to this.
 FEWEST_BYTES_BETWEEN = 1 << 18
 # The state is written in parts, as encoding one takes several times its size in memory.
 ASSETS_PER_ENTRY = 500
-CLEAR_ALL: Statement = ("DELETE FROM journal", ())
+CLEAR_ALL: Statement = ("DELETE FROM journal WHERE fleet NOT GLOB ?", (f"{KEPT}*",))
 _APPEND = "INSERT INTO journal (fleet, entry) VALUES (?, ?)"
 _ROWS = ("slots", "times", "readings")
 

@@ -15,6 +15,7 @@ from turbinewatch.durations import parse_duration
 from turbinewatch.errors import UserError
 from turbinewatch.inputs.live.assembler import Assembler
 from turbinewatch.inputs.live.readings import Reason, RejectedError
+from turbinewatch.inputs.live.rejections import Rejections
 from turbinewatch.inputs.live.table import Table
 from turbinewatch.model.file import load_model
 from turbinewatch.model.model import Model
@@ -34,6 +35,7 @@ class Monitor:
         # By model version.
         self.fleets: dict[str, Fleet] = {}
         self.samples_scored = 0
+        self.rejections = Rejections()
         # The source whose messages are being taken in.
         self.source = ""
         # Held while anything that a snapshot reads is changing.

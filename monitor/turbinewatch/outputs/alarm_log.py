@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 FILE_NAME = "alarms.sqlite"
 FORMAT_VERSION = 2
 RETRY_SECONDS = 2.0
+# Begins the keys of the journal's entries that belong to no fleet.
+KEPT = "kept/"
 _ALARMS = """
 CREATE TABLE alarms (
     asset TEXT NOT NULL,
@@ -114,6 +116,8 @@ class AlarmLog:
                 "SELECT fleet, entry FROM journal ORDER BY id"
             ).fetchall()
             stored = reader.execute("SELECT name FROM identity").fetchone()
+        # What `keep` was given, here or before a restart. The bytes may be damaged.
+        self.kept = {key.removeprefix(KEPT): v for key, v in self.journal if key.startswith(KEPT)}
         # Names this daemon to brokers, so that they keep its messages while it is down.
         self.identity: str = stored[0] if stored else secrets.token_hex(8)
         if not stored:
@@ -127,6 +131,14 @@ class AlarmLog:
     def add_asset(self, asset: str) -> None:
         self.known_assets[asset] = Record()
         self._unwritten.append(("INSERT OR IGNORE INTO assets VALUES (?)", (asset,)))
+
+    def keep(self, key: str, value: bytes | None) -> None:
+        """Store a value with the next commit, whatever the model or release. None deletes it."""
+        self._unwritten.append(("DELETE FROM journal WHERE fleet = ?", (KEPT + key,)))
+        self.kept.pop(key, None)
+        if value is not None:
+            self.kept[key] = value
+            self._unwritten.append(("INSERT INTO journal VALUES (NULL, ?, ?)", (KEPT + key, value)))
 
     def open_alarms(self, asset: str) -> list[Alarm]:
         """Oldest first."""

@@ -34,10 +34,14 @@ _OF_THE_DAEMON = {
     "samples_scored_total": "Samples that went through the engine",
     "messages_rejected_total": "Messages that were not scored",
     "mqtt_connected": "1 while every source is connected and subscribed",
+    "source_session_present": "1 if the broker still had this source's session when it connected",
+    "source_session_expiry_seconds": "How long the broker keeps messages while the daemon is away",
+    "source_qos": "The QoS that the broker granted; at 0 it keeps nothing for the daemon",
     "reload_successful": "0 while a new model or config could not be loaded and the old one runs",
     "alarm_log_writable": "0 while alarms cannot be written to disk",
     "model_info": "The models that are running, and on what",
 }
+_OF_SOURCES = [name for name in _OF_THE_DAEMON if name.startswith("source_")]
 HELP = _OF_ASSETS | _OF_THE_DAEMON
 _FULL_NAMES = {name: PREFIX + name for name in HELP}
 _STATES = {state: state.label for state in State}
@@ -67,6 +71,11 @@ class StatusCollector(Collector):
 
 def _samples(status: Status) -> Iterator[Value]:
     yield "mqtt_connected", {}, all(source.subscribed for source in status.sources)
+    for source in status.sources:
+        answers = source.session_present, source.session_seconds, source.qos
+        for name, answer in zip(_OF_SOURCES, answers, strict=True):
+            if answer is not None:
+                yield name, {"broker": source.broker, "topic": source.topic}, answer
     yield "reload_successful", {}, not status.reload_error
     yield "alarm_log_writable", {}, status.alarm_log_writable
     yield "samples_scored_total", {}, status.samples_scored

@@ -53,7 +53,7 @@ class Intake:
         publish: Callable[[str, bytes], None],
     ) -> None:
         self._source, self._assets, self._rejections = source, assets, rejections
-        self._decode = Decoder(source, publish)
+        self.decoder = Decoder(source, publish)
         self._renames = {tag_key(name): sensor for name, sensor in source.tags.items()}
         self._hold = source.hold_seconds
         self._arrival = 0.0
@@ -101,7 +101,7 @@ class Intake:
     ) -> float:
         if payload is None:
             raise RejectedError(Reason.TOO_LARGE, f"it is over {MOST_PAYLOAD_BYTES:,} bytes")
-        decoded = self._decode(topic.decode(errors="replace"), payload)
+        decoded = self.decoder(topic.decode(errors="replace"), payload)
         if retained:
             for sample in decoded.readings:
                 self._seed(sample)
