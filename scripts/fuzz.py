@@ -45,6 +45,9 @@ class Target:
         asset.encode()
         return self._table
 
+    def interrupt(self, asset: str, count: int, is_garbled: bool, detail: str) -> None:
+        pass
+
     def assembler(self, asset: str, admit: bool) -> Assembler | None:
         if admit and asset not in self._assemblers:
             self._assemblers[asset] = Assembler(self._table, len(self._assemblers))

@@ -31,6 +31,9 @@ class Bench:
             self.assemblers[asset] = Assembler(self._table, len(self.assemblers))
         return self.assemblers.get(asset)
 
+    def interrupt(self, asset, count, is_garbled, detail):
+        pass
+
     def send(self, *payloads, topic="wt3", retained=False):
         for payload in payloads:
             content = payload if isinstance(payload, bytes) else json.dumps(payload).encode()

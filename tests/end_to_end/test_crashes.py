@@ -67,5 +67,5 @@ def test_no_sample_goes_unscored_and_no_alarm_is_lost_or_doubled(later, program,
     )
     assert len(expected) > 400
     assert daemon.alarms() == expected
-    engine, _ = Journal(model).recover(AlarmLog(tmp_path / "state").journal)
+    engine, *_ = Journal(model).recover(AlarmLog(tmp_path / "state").journal)
     assert engine.states.gathering.samples.tolist() == [ROWS] * ASSETS

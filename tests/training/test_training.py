@@ -5,7 +5,7 @@ import pytest
 
 from histories import with_column
 from turbinewatch.errors import UserError
-from turbinewatch.model.card import OffCondition
+from turbinewatch.model.card import Condition
 from turbinewatch.outputs.backtest import run_backtest
 from turbinewatch.simulation.plant import Fault
 from turbinewatch_training.benchmarks.datasets import as_history
@@ -66,7 +66,7 @@ def test_stops_are_found_and_leave_the_model_as_sharp(later):
 def test_a_given_off_condition_and_times_are_used(later):
     recipe = replace(LINEAR, off="Speed < 500", settling="2h", on_delay="30min", off_delay="9rows")
     alarm = prepare(later(3000, stops=True), recipe).alarm
-    assert alarm.off == OffCondition("speed", "<", 500)
+    assert alarm.off == Condition("speed", "<", 500)
     assert (alarm.settling, alarm.on_delay, alarm.off_delay) == (12, 3, 9)
 
 

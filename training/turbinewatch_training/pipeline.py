@@ -12,6 +12,7 @@ from turbinewatch.inputs.history import History
 from turbinewatch.model.card import Card, Provenance, Sensor
 from turbinewatch.model.model import Model
 from turbinewatch_training.calibration.calibrate import calibrate
+from turbinewatch_training.calibration.standstills import with_usual_stops
 from turbinewatch_training.calibration.unmarked import unmarked_faults
 from turbinewatch_training.export import export
 from turbinewatch_training.labels.events import split_events
@@ -48,7 +49,7 @@ def train(prepared: Prepared, recipe: Recipe, files: list[str] | None = None) ->
     card = Card(
         _sensors(prepared, rows, fitted),
         prepared.step,
-        prepared.alarm,
+        with_usual_stops(prepared, list(fitted.input_reasons), recipe.tuning),
         prepared.memories,
         assets=[history.assets[slot] for slot in np.unique(rows.slots)],
         tuning=recipe.tuning,

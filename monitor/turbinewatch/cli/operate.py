@@ -1,5 +1,6 @@
 """`turbinewatch install`, `deploy`, `rollback` and `alarms`"""
 
+import glob
 import os
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from turbinewatch.daemon.config import Config, Settings
 from turbinewatch.errors import UserError
 from turbinewatch.files import atomic_write
 
-_asset = click.option("--asset", metavar="NAME", help="Replace the model that this asset gets.")
+_asset = click.option("--asset", metavar="NAME", help="Replace this asset's own model.")
 
 
 @click.command()
@@ -83,5 +84,17 @@ def alarms(settings: Settings, asset: str | None, last: int | None, output: Path
 
 def _target(config: Config, asset: str | None) -> Path:
     if not (file := config.model_file_for(asset) if asset else config.model):
-        raise UserError("no model to replace: pass the daemon's --config, or its --model")
+        lack = f"the config gives {asset!r} no model" if asset and config.model_files else ""
+        raise UserError(lack or "no model to replace: pass the daemon's --config, or its --model")
+    if asset:
+        users = [key for key, own in config.asset_models.items() if _same_file(own, file)]
+        if _same_file(config.model, file) or not set(users) <= {asset, glob.escape(asset)}:
+            raise UserError(
+                f"{asset!r} has no model file of its own, and other assets may run {file}; give it "
+                f"one under [asset_models] and reload, or replace that file with --model {file}"
+            )
     return Path(file)
+
+
+def _same_file(one: str, other: str) -> bool:
+    return bool(one) and Path(one).resolve() == Path(other).resolve()

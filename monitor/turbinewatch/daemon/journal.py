@@ -1,12 +1,14 @@
-"""A fleet's engine on disk: its state at some moment, and every row since.
+"""A fleet's state on disk: as it was at some moment, and every sample since.
 
 It is written in the same transaction as the alarms, so after a crash the engine carries on as if
 nothing had happened. It is only a cache: another release, or another model, starts afresh.
 """
 
 import hashlib
+import logging
+import zlib
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from importlib.metadata import version
 from typing import Any
 
@@ -14,11 +16,16 @@ import msgspec
 import numpy as np
 
 from turbinewatch.arrays import Array
+from turbinewatch.daemon.timeline import Samples, Timeline, Timelines
 from turbinewatch.engine.alarms import OpenAlarm
+from turbinewatch.engine.columns import Columns
 from turbinewatch.engine.engine import Engine
 from turbinewatch.engine.state import AssetStates
+from turbinewatch.engine.steps import Stamps
 from turbinewatch.model.model import Model
 from turbinewatch.outputs.alarm_log import KEPT, Statement
+
+log = logging.getLogger(__name__)
 
 # The state is written anew when the rows since have grown to its size, or to this.
 FEWEST_BYTES_BETWEEN = 1 << 18
@@ -26,12 +33,20 @@ FEWEST_BYTES_BETWEEN = 1 << 18
 ASSETS_PER_ENTRY = 500
 CLEAR_ALL: Statement = ("DELETE FROM journal WHERE fleet NOT GLOB ?", (f"{KEPT}*",))
 _APPEND = "INSERT INTO journal (fleet, entry) VALUES (?, ?)"
-_ROWS = ("slots", "times", "readings")
+
+
+@dataclass
+class _Saved(Columns):
+    engine: AssetStates
+    timelines: Timelines
 
 
 class _Entry(msgspec.Struct, array_like=True):
+    # Counts from 0, so that a lost entry shows.
+    number: int
     # The assets that were added since the entry before, in slot order.
     assets: list[str]
+    # Those of their state, or else of samples.
     arrays: dict[str, Any]
     # The fields of each open alarm, by slot.
     alarms: dict[int, list[dict[str, Any]]] = {}
@@ -41,27 +56,29 @@ class Journal:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._key = f"{version('turbinewatch')}/{_layout(model)}/{model.version}"
-        self._rows: list[dict[str, Array]] = []
-        self._assets_written = 0
-        self._bytes_left = 0
+        self._batches: list[dict[str, Array]] = []
+        self._entries_written = self._assets_written = self._bytes_left = 0
 
-    def add(self, *rows: Array) -> None:
+    def add(self, samples: Samples) -> None:
         if self._bytes_left > 0:
-            self._rows.append(dict(zip(_ROWS, rows, strict=True)))
-            self._bytes_left -= sum(array.nbytes for array in rows)
+            self._batches.append(arrays := dict(samples.arrays()))
+            self._bytes_left -= sum(array.nbytes for array in arrays.values())
 
     def start_over(self) -> None:
         self._bytes_left = 0
 
-    def statements(self, engine: Engine, assets: list[str]) -> Iterator[Statement]:
+    def statements(
+        self, engine: Engine, timelines: Timelines, assets: list[str]
+    ) -> Iterator[Statement]:
         """What to write now. If that fails, call `start_over`."""
-        batches, self._rows = self._rows, []
+        batches, self._batches = self._batches, []
         if self._bytes_left > 0:
-            for rows in batches:
-                yield self._append(_Entry(assets[self._assets_written :], rows))
+            for arrays in batches:
+                yield self._append(assets[self._assets_written :], arrays, {})
             return
         yield "DELETE FROM journal WHERE fleet = ?", (self._key,)
-        self._assets_written = 0
+        self._entries_written = self._assets_written = 0
+        saved = _Saved(engine.states, timelines[: len(assets)])
         for first in range(0, len(assets), ASSETS_PER_ENTRY):
             part = slice(first, first + ASSETS_PER_ENTRY)
             alarms = {
@@ -69,37 +86,62 @@ class Journal:
                 for slot, own in engine.alarms.items()
                 if part.start <= slot < part.stop
             }
-            yield self._append(_Entry(assets[part], dict(engine.states[part].arrays()), alarms))
-        size = sum(array.nbytes for _, array in engine.states.arrays())
+            yield self._append(assets[part], dict(saved[part].arrays()), alarms)
+        size = sum(array.nbytes for _, array in saved.arrays())
         self._bytes_left = max(size, FEWEST_BYTES_BETWEEN)
 
-    def _append(self, entry: _Entry) -> Statement:
-        self._assets_written += len(entry.assets)
-        return _APPEND, (self._key, msgspec.msgpack.encode(entry, enc_hook=_pack))
-
-    def recover(self, stored: list[tuple[str, bytes]]) -> tuple[Engine, list[str]]:
-        """The engine as it was, and its assets in slot order."""
-        decoder = msgspec.msgpack.Decoder(_Entry, ext_hook=_unpack)
-        entries = [decoder.decode(entry) for key, entry in stored if key == self._key]
+    def recover(self, stored: list[tuple[str, bytes]]) -> tuple[Engine, Timelines, list[str]]:
+        """The engine and the timelines as they were, and their assets in slot order."""
+        entries = list(_intact([content for key, content in stored if key == self._key]))
         engine, names = Engine(self._model), [name for entry in entries for name in entry.assets]
         engine.add_assets(names)
-        batches, first = [entry for entry in entries if _ROWS[0] in entry.arrays], 0
+        saved = _Saved(engine.states, Timelines.blank(len(names), self._model.card.step))
+        batches, first = [entry.arrays for entry in entries if "slots" in entry.arrays], 0
         for part in entries[: len(entries) - len(batches)]:
-            for name, array in engine.states[first : (first := first + len(part.assets))].arrays():
+            for name, array in saved[first : (first := first + len(part.assets))].arrays():
                 array[:] = part.arrays[name]
             for slot, alarms in part.alarms.items():
                 engine.alarms[slot] = [OpenAlarm(**alarm) for alarm in alarms]
         if batches:
-            # The alarms that these rows raised are in the log already.
-            rows = (np.concatenate([b.arrays[name] for b in batches]) for name in _ROWS)
-            for _ in engine.score(*rows):
+            slots, clock, readings, times, fills_gap = map(
+                np.concatenate, zip(*(batch.values() for batch in batches), strict=True)
+            )
+            # The alarms that these samples raised are in the log already.
+            for _ in engine.score(slots, clock, readings, Stamps(times, fills_gap)):
                 pass
-        return engine, names
+            Timeline(saved.timelines, slots, times, readings).place(None, 0.0)
+            saved.timelines.carry_on_from(engine.states.gathering.time)
+        return engine, saved.timelines, names
+
+    def _append(
+        self, assets: list[str], arrays: dict[str, Any], alarms: dict[int, list[dict[str, Any]]]
+    ) -> Statement:
+        entry = _Entry(self._entries_written, assets, arrays, alarms)
+        self._entries_written += 1
+        self._assets_written += len(assets)
+        content = msgspec.msgpack.encode(entry, enc_hook=_pack)
+        return _APPEND, (self._key, _checksum(content) + content)
+
+
+def _intact(stored: list[bytes]) -> Iterator[_Entry]:
+    """The entries before the first that is damaged or lost."""
+    decoder = msgspec.msgpack.Decoder(_Entry, ext_hook=_unpack)
+    for number, checked in enumerate(stored):
+        content = memoryview(checked)[4:]
+        if checked[:4] != _checksum(content) or (entry := decoder.decode(content)).number != number:
+            log.warning("the saved state is damaged; part of the charts start afresh, alarms stay")
+            return
+        yield entry
+
+
+def _checksum(content: bytes | memoryview) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
 
 
 def _layout(model: Model) -> str:
-    """Changes whenever the engine's declared state does."""
-    arrays = [(name, a.dtype, a.shape) for name, a in AssetStates.blank(model, 0).arrays()]
+    """Changes whenever the declared state does."""
+    blank = _Saved(AssetStates.blank(model, 0), Timelines.blank(0, None))
+    arrays = [(name, array.dtype, array.shape) for name, array in blank.arrays()]
     described = repr([arrays, [field.name for field in fields(OpenAlarm)]])
     return hashlib.sha256(described.encode()).hexdigest()[:8]
 

@@ -1,25 +1,29 @@
 """Every asset, in the fleet of its model: from a restart, through swaps of models, to the log."""
 
+import logging
+import math
 import threading
 import time
 from collections import defaultdict
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
 from turbinewatch.daemon.config import Config
-from turbinewatch.daemon.fleet import Asset, Fleet
+from turbinewatch.daemon.fleet import Asset, Fleet, Moment
 from turbinewatch.daemon.journal import CLEAR_ALL
 from turbinewatch.durations import parse_duration
 from turbinewatch.errors import UserError
 from turbinewatch.inputs.live.assembler import Assembler
+from turbinewatch.inputs.live.intake import REPEATED
 from turbinewatch.inputs.live.readings import Reason, RejectedError
 from turbinewatch.inputs.live.rejections import Rejections
 from turbinewatch.inputs.live.table import Table
 from turbinewatch.model.file import load_model
 from turbinewatch.model.model import Model
+from turbinewatch.names import printable
 from turbinewatch.outputs.alarm_log import AlarmLog
+
+log = logging.getLogger(__name__)
 
 
 def load_models(config: Config) -> dict[str, Model]:
@@ -40,36 +44,44 @@ class Monitor:
         self.source = ""
         # Held while anything that a snapshot reads is changing.
         self.lock = threading.Lock()
-        for model in {model.version: model for model in models.values()}.values():
-            self._recover(Fleet(model, alarm_log))
-        alarm_log.journal.clear()
+        # By source: when it was last seen to be lost, or infinity while it is.
+        self._lost_at: dict[str, float] = {}
         self.apply(config, models)
+        alarm_log.journal.clear()
 
     def apply(self, config: Config, models: dict[str, Model]) -> None:
-        """Move each asset to the model that `config` gives it. A raised alarm goes with it."""
+        """Touch only the assets that `config` gives another model. Their alarms go with them."""
         self.score_ready()
         with self.lock:
             self.config, self.models = config, models
             self.max_clock_skew = parse_duration(config.max_clock_skew)
-            before, fleets = self.assets, self.fleets
-            self.assets, self.fleets = {}, {}
-            for version, model in {model.version: model for model in models.values()}.items():
-                old = fleets.get(version)
-                intact = old and all(self._version_for(name) == version for name in old.names)
-                self.fleets[version] = old if old and intact else Fleet(model, self.alarm_log)
-                self.fleets[version].journal.start_over()
+            self.no_data_after = parse_duration(config.no_data_after or "0")
+            before = list(self.fleets.values())
+            self.fleets = {
+                version: self.fleets.get(version) or Fleet(model, self.alarm_log)
+                for version, model in {model.version: model for model in models.values()}.items()
+            }
             for fleet in self.fleets.values():
-                self.assets |= {asset.name: asset for asset in fleet.assets}
+                fleet.max_clock_skew, fleet.no_data_after = self.max_clock_skew, self.no_data_after
+                fleet.journal.start_over()
+            for fleet in dict.fromkeys([*before, *self.fleets.values()]):
+                self._move_out_of(fleet)
+            self.assets = {a.name: a for fleet in self.fleets.values() for a in fleet.assets}
             for name in (*self.alarm_log.known_assets, *config.assets):
                 if name not in self.assets and self._version_for(name):
                     self._admit(name)
-            moved: dict[Fleet, list[tuple[Asset, Asset]]] = defaultdict(list)
-            for name, asset in self.assets.items():
-                if before.get(name, asset) is not asset:
-                    moved[asset.fleet].append((before[name], asset))
-            for fleet, pairs in moved.items():
-                fleet.take_over(pairs)
+                elif name not in self.assets:
+                    for alarm in self.alarm_log.give_up(name):
+                        log.warning("alarm %d ends, as %s is ignored", alarm.id, printable(name))
             self._journal_is_stale = True
+
+    def follow_sources(self, lost: set[str]) -> None:
+        for source in lost | {source for source, at in self._lost_at.items() if at == math.inf}:
+            self._lost_at[source] = math.inf if source in lost else time.monotonic()
+
+    def has_lost(self, sources: frozenset[str], heard_at: float) -> bool:
+        """Whether one of them is lost, or has been since then."""
+        return any(self._lost_at.get(source, -math.inf) > heard_at for source in sources)
 
     def table(self, asset: str) -> Table:
         if known := self.assets.get(asset):
@@ -90,23 +102,28 @@ class Monitor:
             known.sources |= {self.source}
         return known.assembler
 
+    def interrupt(self, asset: str, count: int, is_garbled: bool, detail: str) -> None:
+        if known := self.assets.get(asset):
+            kind = known.garbled if is_garbled else known.foreign
+            kind.add(known.assembler.rows, count)
+            kind.detail = detail
+
     def score_ready(self, closing: bool = False) -> None:
-        now = time.monotonic()
+        now = Moment.now()
         with self.lock:
             for fleet in self.fleets.values():
-                if closing:
-                    fleet.table.close_all_rows()
-                fleet.table.close_quiet_rows(now)
-                self.samples_scored += fleet.score_ready(now)
+                self._score(fleet, now, closing)
 
     def commit(self, closing: bool = False) -> None:
         fleets = self.fleets.values()
         if self.alarm_log.is_due or closing:
-            entries = (fleet.journal.statements(fleet.engine, fleet.names) for fleet in fleets)
+            entries = (f.journal.statements(f.engine, f.timelines, f.names) for f in fleets)
             statements = chain([CLEAR_ALL] * self._journal_is_stale, *entries)
             if self.alarm_log.commit(statements):
                 self._journal_is_stale = False
                 return
+        else:
+            self.alarm_log.rescue()
         for fleet in fleets:
             fleet.journal.start_over()
 
@@ -114,25 +131,27 @@ class Monitor:
         file = self.config.model_file_for(asset)
         return file and self.models[file].version
 
-    def _recover(self, fleet: Fleet) -> None:
-        fleet.engine, names = fleet.journal.recover(self.alarm_log.journal)
-        self.fleets[fleet.model.version] = fleet
-        # Only what seldom changes can be assumed to have stood while nobody listened.
-        lasting = np.isinf(fleet.table.patience)
-        newest = fleet.engine.states.gathering
-        for name, when, readings in zip(names, newest.time.tolist(), newest.readings, strict=True):
-            asset = self.assets[name] = fleet.add_asset(name)
-            if when > -np.inf:
-                asset.assembler.resume(when, np.where(lasting, readings, np.nan))
+    def _score(self, fleet: Fleet, now: Moment, closing: bool) -> None:
+        if closing:
+            fleet.table.close_all_rows()
+        fleet.table.close_quiet_rows(now.monotonic)
+        scored, repeats = fleet.score_ready(now)
+        self.samples_scored += scored
+        for name, count in repeats.items():
+            self.rejections.add(Reason.LATE_OR_REPEATED, name.encode(), REPEATED, count)
+
+    def _move_out_of(self, fleet: Fleet) -> None:
+        by_version = defaultdict(list)
+        for asset in fleet.assets:
+            by_version[self._version_for(asset.name)].append(asset)
+        staying = by_version.pop(fleet.model.version, [])
+        if by_version:
+            self._score(fleet, Moment.now(), closing=True)
+            for version, assets in by_version.items():
+                if version:
+                    self.fleets[version].take_over(assets, fleet)
+            fleet.keep_assets({asset.name for asset in staying})
 
     def _admit(self, name: str) -> Asset:
-        fleet = self.fleets[self._version_for(name)]
-        asset = self.assets[name] = fleet.add_asset(name)
-        if record := self.alarm_log.known_assets.get(name):
-            if record.last_change is not None:
-                # What a broker delivers again must not raise a logged alarm a second time.
-                asset.assembler.time = record.last_change
-            fleet.restore_alarms(asset)
-        else:
-            self.alarm_log.add_asset(name)
+        asset = self.assets[name] = self.fleets[self._version_for(name)].add_asset(name)
         return asset

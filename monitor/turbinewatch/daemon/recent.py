@@ -1,8 +1,11 @@
-"""Each asset's newest result, and a short trail of its control charts."""
+"""When each asset was last heard, the result that stands for it, and a trail of its charts."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from turbinewatch.arrays import Array, Floats, Ints
+from turbinewatch.arrays import Flags, Floats, Ints
+from turbinewatch.engine.columns import Columns
 from turbinewatch.engine.results import Results
 from turbinewatch.engine.runs import Runs, selection
 from turbinewatch.model.model import Chart, Model
@@ -10,82 +13,128 @@ from turbinewatch.model.model import Chart, Model
 TRAIL_ROWS = 120
 MISSED_SAMPLES = 3
 SHORTEST_SILENCE_SECONDS = 60.0
+_PAUSE_SECONDS = SHORTEST_SILENCE_SECONDS / MISSED_SAMPLES
+
+
+@dataclass
+class Arrivals(Columns):
+    """On the monotonic clock, one entry for each asset."""
+
+    # Of its last usable sample.
+    last: Floats
+    # The last two pauses, while they follow each other closely, and when the last one ended.
+    pauses: Floats
+    resumed: Floats
+
+    @classmethod
+    def blank(cls, assets: int) -> "Arrivals":
+        return cls(np.full(assets, -np.inf), np.full((assets, 2), np.inf), np.full(assets, np.inf))
+
+    def add(self, slots: Ints, now: float) -> None:
+        waited = now - self.last[slots]
+        if (paused := waited > _PAUSE_SECONDS).any():
+            own = slots[paused]
+            self.pauses[own] = np.column_stack([self.pauses[own, 1], waited[paused]])
+            self.resumed[own] = now
+        self.pauses[slots[now - self.resumed[slots] > SHORTEST_SILENCE_SECONDS]] = 0
+        self.last[slots] = now
+
+    def interval(self, own_interval: Floats, age: Floats) -> Floats:
+        """How long each usually takes to be heard again. `age` is that of its last sample."""
+        # The shorter of the two, so that one outage does not excuse the next.
+        pause = np.nan_to_num(self.pauses.min(axis=1), posinf=0.0)
+        # Old samples that came in a rush, as in a replay, say nothing of when the next is due.
+        return np.where(age <= MISSED_SAMPLES * own_interval, own_interval.clip(pause), pause)
+
+
+def patience_for(interval: Floats) -> Floats:
+    return np.maximum(MISSED_SAMPLES * interval, SHORTEST_SILENCE_SECONDS)
+
+
+@dataclass
+class _Shown(Columns):
+    """Of the result that stands for each asset. Times are the samples' own."""
+
+    time: Floats
+    state: Ints
+    state_since: Floats
+    # How many steps have been shown, and a ring of the last of them.
+    steps: Ints
+    times: Floats
+    ratios: Floats
+
+    @classmethod
+    def blank(cls, assets: int) -> "_Shown":
+        return cls(
+            *(np.full(assets, -np.inf), np.full(assets, -1), np.zeros(assets)),
+            *(np.zeros(assets, np.int64), np.full((assets, TRAIL_ROWS), np.nan)),
+            np.zeros((assets, TRAIL_ROWS, len(Chart)), np.float16),
+        )
 
 
 class Recent:
+    """The results that say how a fleet's assets are now, by slot."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
         self._newest: Results | None = None
-        self._has_result = np.zeros(0, bool)
-        # On the monotonic clock.
-        self.heard_at = np.zeros(0)
-        self._arrival_gaps = np.zeros(0)
-        # Of the last three samples, oldest first.
-        self._sample_times = np.zeros((0, 3))
-        self._steps = np.zeros(0, np.int64)
-        self._times = np.zeros((0, TRAIL_ROWS))
-        self._ratios = np.zeros((0, TRAIL_ROWS, len(Chart)), np.float16)
+        self._shown = _Shown.blank(0)
 
-    def make_room(self, assets: int) -> None:
-        if assets > len(self._steps):
-            size = assets + assets // 4
-            self._has_result = _grown(self._has_result, size, False)
-            self.heard_at = _grown(self.heard_at, size, -np.inf)
-            self._arrival_gaps = _grown(self._arrival_gaps, size, 0)
-            self._sample_times = _grown(self._sample_times, size, np.nan)
-            self._steps = _grown(self._steps, size, 0)
-            self._times = _grown(self._times, size, np.nan)
-            self._ratios = _grown(self._ratios, size, 0)
+    def grow(self, assets: int) -> None:
+        self._shown = self._shown.followed_by(_Shown.blank(assets))
 
-    def hear(self, slots: Ints, times: Floats, now: float) -> None:
-        """Samples, grouped by asset and in time order."""
-        runs = Runs(slots)
-        assets, before = runs.assets, self._sample_times[runs.assets]
-        for column in 2, 1, 0:
-            self._sample_times[assets, column] = times[runs.lasts]
-            times = runs.previous(before[:, column], times)
-        came_alone = runs.firsts == runs.lasts
-        self._arrival_gaps[assets] = np.where(came_alone, now - self.heard_at[assets], 0.0)
-        self.heard_at[assets] = now
+    def keep_assets(self, slots: Ints) -> None:
+        self._shown = self._shown[slots]
+        if self._newest:
+            self._newest = self._newest[np.minimum(slots, len(self._newest) - 1)]
 
-    def add(self, results: Results) -> None:
-        # A glimpse stands in until the first step is complete, which can take an hour.
-        if not (shown := results.counts | (self._steps[results.slots] == 0)).any():
+    def add(self, results: Results, recent_from: Floats) -> None:
+        """`recent_from` is, for each result, the time from which its asset's samples are recent."""
+        shown, runs = self._shown, Runs(results.slots)
+        if (is_old := results.times < recent_from).any():
+            # Backlog and stray times must not push aside what is known of the present.
+            newest = runs.latest(shown.time[runs.assets], results.times, ~is_old)
+            is_old &= results.fills_gap | (newest >= recent_from)
+        # A glimpse stands in while there is no recent step, which can take an hour to complete.
+        stands_in = shown.time[results.slots] < np.minimum(recent_from, results.times)
+        stands_in &= (results.times >= recent_from) | (shown.steps[results.slots] == 0)
+        if not (chosen := (results.counts | stands_in) & ~is_old).any():
             return
-        results = results[selection(shown)]
-        runs, counts = Runs(results.slots), results.counts
-        steps = runs.total(self._steps[runs.assets], counts)
-        at = results.slots[counts], (steps[counts] - 1) % TRAIL_ROWS
-        self._times[at] = results.times[counts]
-        self._ratios[at] = np.minimum(results.verdicts.statistics[counts] / self._model.limits, 6e4)
-        self._steps[runs.assets], self._has_result[runs.assets] = steps[runs.lasts], True
-        if lacking := len(self._steps) - len(self._newest or ()):
+        if not chosen.all():
+            results = results[selection(chosen)]
+            runs = Runs(results.slots)
+        self._follow(results, runs)
+        if (lacking := len(shown) - len(self._newest or ())) > 0:
             filler = results[np.zeros(lacking, np.intp)]
             self._newest = self._newest.followed_by(filler) if self._newest else filler
         assert self._newest
         self._newest[runs.assets] = results[runs.lasts]
 
-    def heard_lately(self, now: float, date: float, no_data_after: float | None) -> Ints:
-        """`now` is on the monotonic clock, and `date` on the calendar."""
-        times = self._sample_times
-        # The shorter of the last two, so that one outage does not excuse the next.
-        usual = np.nan_to_num(np.diff(times), nan=self._model.card.step or 0.0).min(axis=1)
-        # Old samples that came in a rush, as in a replay, say nothing of when the next is due.
-        overdue = date - times[:, -1] > MISSED_SAMPLES * usual
-        usual = np.where(overdue, np.minimum(usual, self._arrival_gaps), usual)
-        patience = no_data_after or np.maximum(MISSED_SAMPLES * usual, SHORTEST_SILENCE_SECONDS)
-        return np.flatnonzero((now - self.heard_at <= patience) & self._has_result)
+    def has_result(self, assets: int) -> Flags:
+        return self._shown.state[:assets] >= 0
 
-    def newest(self, slots: Ints) -> Results | None:
-        return self._newest[slots] if self._newest and len(slots) else None
+    def newest(self, slots: Ints) -> tuple[Results, Floats] | None:
+        """Their results, and since when each has been in its state."""
+        if self._newest and len(slots):
+            return self._newest[slots], self._shown.state_since[slots]
+        return None
 
     def trail(self, slot: int) -> tuple[Floats, Floats]:
         """Times, and each chart as a share of its limit, oldest first."""
-        count = self._steps[slot]
-        rows = np.arange(max(count - TRAIL_ROWS, 0), count) % TRAIL_ROWS
-        return self._times[slot, rows], self._ratios[slot, rows].astype(np.float64)
+        times, ratios = self._shown.times[slot], self._shown.ratios[slot]
+        rows = np.unique(times[: self._shown.steps[slot]], return_index=True)[1]
+        return times[rows], ratios[rows].astype(np.float64)
 
-
-def _grown(array: Array, length: int, blank: float) -> Array:
-    spare = np.full((length - len(array), *array.shape[1:]), blank, array.dtype)
-    return np.concatenate([array, spare])
+    def _follow(self, results: Results, runs: Runs) -> None:
+        shown, assets, counts = self._shown, runs.assets, results.counts
+        steps = runs.total(shown.steps[assets], counts)
+        at = results.slots[counts], (steps[counts] - 1) % TRAIL_ROWS
+        shown.times[at] = results.times[counts]
+        shown.ratios[at] = np.minimum(results.verdicts.statistics[counts] / self._model.limits, 6e4)
+        if (changes := results.state != runs.previous(shown.state[assets], results.state)).any():
+            since = runs.latest(shown.state_since[assets], results.times, changes)
+            shown.state_since[assets], shown.state[assets] = (
+                since[runs.lasts],
+                results.state[runs.lasts],
+            )
+        shown.steps[assets], shown.time[assets] = steps[runs.lasts], results.times[runs.lasts]

@@ -65,13 +65,14 @@ class Service:
             monitor.score_ready(closing=True)
             monitor.commit(closing=True)
             self._feeds.close()
+            self._alarm_log.check_nothing_is_lost()
         log.info("stopped")
 
     def status(self, with_assets: bool = True) -> Status:
         rejections = self._monitor.rejections
         return Status(
             samples_scored=self._monitor.samples_scored,
-            assets=asset_statuses(self._monitor, self._feeds.lost) if with_assets else [],
+            assets=asset_statuses(self._monitor) if with_assets else [],
             models=self._models(),
             sources=self._feeds.statuses(),
             alarm_log_writable=self._alarm_log.writable,
@@ -111,6 +112,7 @@ class Service:
     def _tick(self) -> None:
         monitor = self._monitor
         self._feeds.receive()
+        monitor.follow_sources(self._feeds.lost)
         monitor.score_ready()
         monitor.commit()
         self._feeds.acknowledge()

@@ -1,58 +1,140 @@
-"""Turns the running monitor into a Status. It holds the lock only to copy."""
+"""Turns the running monitor into statuses. It holds the lock only to copy.
 
-import time
+This is where `normal` is earned: an asset shows its result only while usable samples arrive, and
+shows it as calm only while that result is recent.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from turbinewatch.daemon.fleet import Asset
+from turbinewatch.arrays import Flags, Floats
+from turbinewatch.daemon.fleet import Asset, Fleet, Moment
 from turbinewatch.daemon.monitor import Monitor
-from turbinewatch.durations import parse_duration
+from turbinewatch.daemon.recent import SHORTEST_SILENCE_SECONDS, patience_for
 from turbinewatch.engine.explanation import explain
 from turbinewatch.engine.results import Results
-from turbinewatch.engine.states import SensorFault, State
+from turbinewatch.engine.states import Cause, SensorFault, State
 from turbinewatch.model.model import Model
-from turbinewatch.outputs.alarm_log import AlarmLog
 from turbinewatch.outputs.status import AssetStatus
 
+# Messages that are of no use must go on for this long before they count against an asset.
+INTERRUPTED_SECONDS = 5.0
+_CAUSES = list(Cause)
+_CALM = (Cause.NONE, Cause.UNFAMILIAR_INPUT)
 
-def asset_statuses(monitor: Monitor, lost_sources: set[str]) -> list[AssetStatus]:
+
+def asset_statuses(monitor: Monitor) -> list[AssetStatus]:
     everyone: list[AssetStatus] = []
-    judged: list[tuple[Model, list[AssetStatus], Results]] = []
+    heard: list[tuple[Model, list[AssetStatus], Results, Floats, Flags]] = []
     with monitor.lock:
-        now = time.monotonic()
-        no_data_after = parse_duration(monitor.config.no_data_after or "0")
+        now = Moment.now()
         for fleet in monitor.fleets.values():
-            statuses = [_unheard(asset, monitor.alarm_log) for asset in fleet.assets]
-            everyone += statuses
-            slots = [
-                slot
-                for slot in fleet.recent.heard_lately(now, time.time(), no_data_after).tolist()
-                if fleet.assets[slot].assembler.alive
-                and lost_sources.isdisjoint(fleet.assets[slot].sources)
-            ]
-            if results := fleet.recent.newest(np.array(slots)):
-                judged.append((fleet.model, [statuses[slot] for slot in slots], results))
-    for model, statuses, results in judged:
-        _fill_in(model, statuses, results)
+            everyone += (statuses := list(_by_arrivals(monitor, fleet, now)))
+            slots = np.flatnonzero([status.state is not State.NO_DATA for status in statuses])
+            if newest := fleet.recent.newest(slots):
+                is_old = newest[0].times < fleet.recent_from(slots, now)
+                heard.append((fleet.model, [statuses[slot] for slot in slots], *newest, is_old))
+    for model, statuses, results, since, is_old in heard:
+        _fill_in_states(statuses, results, since, is_old)
+        _fill_in_numbers(model, statuses, results)
     return everyone
 
 
-def _unheard(asset: Asset, alarm_log: AlarmLog) -> AssetStatus:
-    sample_time = asset.assembler.time
-    return AssetStatus(
-        name=asset.name,
-        model=asset.fleet.model,
-        alarms_raised=alarm_log.known_assets[asset.name].alarms_raised,
-        alarms=alarm_log.open_alarms(asset.name),
-        last_sample_time=sample_time if sample_time >= 0 else None,
+def _by_arrivals(monitor: Monitor, fleet: Fleet, now: Moment) -> Iterator[AssetStatus]:
+    """What can be said of each asset before its result is looked at."""
+    count, log = len(fleet.assets), monitor.alarm_log
+    arrivals, lines = fleet.arrivals[:count], fleet.timelines[:count]
+    times = fleet.sample_times()
+    intervals = arrivals.interval(lines.interval, now.date - times)
+    patiences = np.full(count, monitor.no_data_after or patience_for(intervals))
+    for asset, heard_at, time, interval, patience, has_result in zip(
+        *(fleet.assets, arrivals.last.tolist(), times.tolist(), intervals.tolist()),
+        *(patiences.tolist(), fleet.recent.has_result(count).tolist()),
+        strict=True,
+    ):
+        status = AssetStatus(
+            *(asset.name, fleet.model, log.known_assets[asset.name].alarms_raised),
+            *(log.open_alarms(asset.name), time if time >= 0 else None),
+            *(asset.gaps, asset.gap_seconds),
+        )
+        silence = now.monotonic - heard_at
+        if asset.sources and monitor.has_lost(asset.sources, heard_at):
+            status.cause = Cause.SOURCE_LOST
+        elif not asset.assembler.alive:
+            status.cause = Cause.DIED
+        elif (detail := _unusable(asset, now, silence > 1.1 * interval, silence)) is not None:
+            status.cause, status.detail = Cause.UNUSABLE, detail
+        elif silence > patience or not has_result:
+            status.cause = Cause.NEVER_HEARD if status.last_sample_time is None else Cause.SILENT
+        elif _repeats(asset, now):
+            status.cause = Cause.REPEATING
+        status.state = status.cause.state
+        if status.state is State.NO_DATA:
+            # Its last sample's own time stands in for an arrival from before the daemon started.
+            own = time if time >= 0 else now.date - (now.monotonic - asset.known_since)
+            status.since = now.date - silence if heard_at > -np.inf else min(own, now.date)
+            usual = monitor.no_data_after or max(patience, _first_patience(fleet, heard_at))
+            status.is_overdue = now.date - status.since > usual
+        elif status.cause:
+            status.since = now.date - (now.monotonic - asset.assembler.echoes.began)
+        yield status
+
+
+def _first_patience(fleet: Fleet, heard_at: float) -> float:
+    """An asset that has not been heard from yet may take as long as the history's rows did."""
+    return float(patience_for(np.array((fleet.model.card.step or 0.0) * (heard_at == -np.inf))))
+
+
+def _unusable(asset: Asset, now: Moment, is_due: bool, silence: float) -> str | None:
+    """What is wrong with the messages that come in place of its samples, if any do."""
+    rows = asset.assembler.rows
+    for kind in asset.garbled, asset.foreign:
+        if kind.are_unusual(rows) and silence > now.monotonic - kind.began - 1:
+            is_plain = kind is asset.garbled and kind.are_many(rows)
+            if (is_plain or is_due) and silence > INTERRUPTED_SECONDS:
+                return kind.detail
+    return None
+
+
+def _repeats(asset: Asset, now: Moment) -> bool:
+    """The engine sees this too, but only after some steps."""
+    echoes = asset.assembler.echoes
+    return (
+        echoes.are_many(asset.assembler.rows)
+        and asset.fleet.engine.expects_movement
+        and now.monotonic - echoes.began > SHORTEST_SILENCE_SECONDS
     )
 
 
-def _fill_in(model: Model, statuses: list[AssetStatus], results: Results) -> None:
-    judged = np.flatnonzero(~np.isnan(results.verdicts.score))
-    verdicts, names, states = results.verdicts[judged], model.card.sensor_names, list(State)
-    for status, state in zip(statuses, results.state.tolist(), strict=True):
-        status.state = states[state]
+def _fill_in_states(
+    statuses: list[AssetStatus], results: Results, since: Floats, is_old: Flags
+) -> None:
+    columns = results.cause, results.times, results.judged_at, since, is_old, results.is_overdue
+    for status, (code, time, judged_at, state_since, old, overdue) in zip(
+        statuses, zip(*(column.tolist() for column in columns), strict=True), strict=True
+    ):
+        cause = _CAUSES[code]
+        is_judged = cause in _CALM or cause is Cause.DEVIATION
+        if status.cause is Cause.REPEATING and cause.state is not State.OFF:
+            status.is_overdue = True
+            continue
+        status.cause, status.state, status.since = cause, cause.state, state_since
+        if not is_judged:
+            status.since = judged_at
+            status.is_overdue = overdue or cause.state is State.DEGRADED
+        elif status.alarms:
+            status.cause, status.state = Cause.DEVIATION, State.ALARM
+            status.since = min(alarm.raised_at for alarm in status.alarms)
+        elif old and cause in _CALM:
+            status.cause, status.state = Cause.OLD_SAMPLES, State.BEHIND
+            status.since, status.is_overdue = time, True
+
+
+def _fill_in_numbers(model: Model, statuses: list[AssetStatus], results: Results) -> None:
+    is_watched = [status.state is not State.DEGRADED for status in statuses]
+    judged = np.flatnonzero(~np.isnan(results.verdicts.score) & is_watched)
+    verdicts, names = results.verdicts[judged], model.card.sensor_names
     for row, score, statistics, unfamiliar, explanation in zip(
         *(judged.tolist(), verdicts.score.tolist(), verdicts.statistics.tolist()),
         *(verdicts.unfamiliar.tolist(), explain(model, results.readings[judged], verdicts)),

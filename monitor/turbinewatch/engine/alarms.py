@@ -89,6 +89,8 @@ def follow_alarm(
         quiet &= (bands.by_memory[0].ratio[rows] < bands.room[rows]).all(axis=1)
     # Losing the blamed sensor must not clear its alarm.
     visible = is_step & ~block.unknown[rows, own].any(axis=1)
+    # Nor does backlog from before it was raised say that it has ended.
+    visible &= ~(block.fills_gap[rows] & (block.times[rows] < alarm.raised_at))
     runs = Runs(block.slots[rows])
     quiet_steps = runs.streak(np.array([alarm.quiet_steps]), quiet & visible, ~quiet & visible)
     ends = visible & calm & (quiet_steps >= max(round(model.card.alarm.off_delay), 1))

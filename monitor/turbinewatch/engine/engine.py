@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from turbinewatch.arrays import Floats, Ints
+from turbinewatch.arrays import Flags, Floats, Ints
 from turbinewatch.engine.alarms import AlarmEvent, Change, OpenAlarm
 from turbinewatch.engine.judge import Judge
 from turbinewatch.engine.observation import Block
@@ -13,9 +13,9 @@ from turbinewatch.engine.residuals import find_residuals
 from turbinewatch.engine.results import Results, Verdicts
 from turbinewatch.engine.runs import Runs, selection
 from turbinewatch.engine.screening import Screen
-from turbinewatch.engine.state import AssetStates
-from turbinewatch.engine.states import SensorFault, State
-from turbinewatch.engine.steps import Steps, take_steps
+from turbinewatch.engine.state import NOT_BLAMED, AssetStates
+from turbinewatch.engine.states import STATE_OF_CAUSE, Cause, SensorFault, State
+from turbinewatch.engine.steps import Stamps, Steps, take_steps
 from turbinewatch.model.model import Model
 from turbinewatch.names import name_key
 
@@ -53,6 +53,11 @@ class Engine:
         return self._judge.states[: self.assets]
 
     @property
+    def expects_movement(self) -> bool:
+        """Whether the history hardly ever had all readings stay the same for a step."""
+        return self._screen.longest_all_flat < self.model.card.memories[0]
+
+    @property
     def alarms(self) -> dict[int, list[OpenAlarm]]:
         """The open ones, by slot."""
         return self._judge.alarms
@@ -70,10 +75,21 @@ class Engine:
                 standing.known_offset[slot] = standing.correction[slot, 0]
                 standing.settles_at[slot] = 0
 
+    def alarms_raised(self, slot: int) -> int:
+        return int(self._judge.states.standing.alarms_raised[slot])
+
+    def keep_assets(self, slots: Ints) -> None:
+        """Forget all others. These get the slots from 0."""
+        self._judge.states, self.assets = self._judge.states[slots], len(slots)
+        moves = enumerate(slots.tolist())
+        self._judge.alarms = {new: self.alarms[old] for new, old in moves if old in self.alarms}
+
     def restore_alarms(self, slot: int, raised: int, alarms: list[OpenAlarm]) -> None:
-        """Take over an asset's count of alarms and its open ones, before its first sample."""
+        """Replace an asset's count of alarms and its open ones."""
+        self.alarms.pop(slot, None)
         standing = self._judge.states.standing
         standing.alarms_raised[slot] = raised
+        standing.blamed_as[slot], standing.next_look[slot] = NOT_BLAMED, 0
         for alarm in alarms:
             self.alarms.setdefault(slot, []).append(alarm)
             standing.blamed_as[slot, alarm.sensors] = alarm.sensors
@@ -82,11 +98,14 @@ class Engine:
                     standing.blamed_as[slot, twins] = candidate
             standing.next_look[slot] |= not alarm.sensors
 
-    def score(self, slots: Ints, times: Floats | None, readings: Floats) -> Iterator[Pass]:
+    def score(
+        self, slots: Ints, times: Floats | None, readings: Floats, stamps: Stamps | None = None
+    ) -> Iterator[Pass]:
         """Score samples of any assets, and yield what comes of them piece by piece.
 
         `readings` is [row, sensor] in the model's order, with NaN where a reading is missing.
         A sample that is not later than all of its asset's earlier ones is skipped.
+        With `stamps`, results and alarms are dated by those, and `times` only pace the steps.
         """
         order, card = np.argsort(slots, kind="stable"), self.model.card
         step, size = None if times is None else card.step, rows_per_pass(readings.shape[1])
@@ -101,26 +120,34 @@ class Engine:
                     runs = Runs(slots[rows := rows[fresh]])
             state = gathering[runs.assets]
             count = runs.total(state.samples, np.ones(len(rows)))
+            ticks = count if times is None else times[rows]
             gathering[runs.assets], steps = take_steps(
-                *(state, runs, count if times is None else times[rows]),
+                *(state, runs, ticks),
                 *(readings[rows].astype(np.float32, copy=False), step, card.tuning),
                 self._screen.is_usable,
             )
+            own = Stamps.in_order(ticks) if stamps is None else stamps[rows]
+            before = self._judge.states.stamps[runs.assets]
+            self._judge.states.stamps[runs.assets] = own[runs.lasts]
             if not len(steps):
                 yield Pass(rows, None, [])
                 continue
             clock = steps.times / step if step else count
+            own = own.of_steps(before, runs, steps.rows, steps.times == ticks[steps.rows])
+            steps.times = own.times
             steps.rows = rows[steps.rows]
-            yield Pass(rows, *self._score_steps(steps, clock))
+            yield Pass(rows, *self._score_steps(steps, clock, own.fills_gap))
 
-    def _score_steps(self, steps: Steps, clock: Floats) -> tuple[Results, list[AlarmEvent]]:
+    def _score_steps(
+        self, steps: Steps, clock: Floats, fills_gap: Flags
+    ) -> tuple[Results, list[AlarmEvent]]:
         model, runs, running = self.model, Runs(steps.slots), self._judge.states.running
         running[runs.assets], screening = self._screen(running[runs.assets], runs, steps, clock)
         open_before = np.zeros(len(runs.assets), np.int64)
         if self.alarms:
             open_before[:] = [len(self.alarms.get(slot, ())) for slot in runs.assets.tolist()]
 
-        judgeable = screening.state == State.NORMAL
+        judgeable = screening.cause == Cause.NONE
         chosen, events = selection(judgeable), list[tuple[int, AlarmEvent]]()
         if judgeable.any():
             own, screened = steps[chosen], screening[chosen]
@@ -129,7 +156,7 @@ class Engine:
             residuals = find_residuals(model, own.readings, screened.unknown, offset)
             verdicts, events = self._judge(
                 Block(
-                    *(own.slots, own.times, clock[chosen], own.is_step),
+                    *(own.slots, own.times, clock[chosen], own.is_step, fills_gap[chosen]),
                     *(frozen, is_flat, residuals),
                 )
             )
@@ -145,11 +172,13 @@ class Engine:
             opened[places[row]] += _OPENS[event.change]
             counts[places[row]] = True
         alarm = runs.total(open_before, opened) > 0
-        calm = np.where(verdicts.unfamiliar >= 0, State.UNFAMILIAR, State.NORMAL)
-        verdict = np.where(alarm, State.ALARM, np.where(verdicts.score > 1, State.WARNING, calm))
-        state = np.where(judgeable, verdict, screening.state)
+        calm = np.where(verdicts.unfamiliar >= 0, Cause.UNFAMILIAR_INPUT, Cause.NONE)
+        verdict = np.where(verdicts.score > 1, Cause.DEVIATION, calm)
+        cause, standstill = np.where(judgeable, verdict, screening.cause), screening.standstill
+        state = np.where(judgeable & alarm, State.ALARM, STATE_OF_CAUSE[cause])
         results = Results(
-            *(steps.rows, steps.slots, counts, steps.times, steps.readings),
-            *(screening.faults, state, alarm, verdicts),
+            *(steps.rows, steps.slots, counts, steps.times, steps.readings, screening.faults),
+            *(fills_gap, state, cause, standstill.since, self._screen.stops.is_overdue(standstill)),
+            *(alarm, verdicts),
         )
         return results, [event for _, event in events]

@@ -25,6 +25,7 @@ class Block(Columns):
     # In steps.
     clock: Floats
     is_step: Flags
+    fills_gap: Flags
     frozen: Flags
     is_flat: Flags
     residuals: Residuals

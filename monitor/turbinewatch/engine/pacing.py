@@ -18,7 +18,8 @@ class Cadence:
 
     runs: Runs
     is_step: Flags
-    # The length of the gap before each row, or 0.
+    # The length of the gap before each row, or of the run of steps before that gap if it is
+    # shorter; 0 with no gap. A feed that comes in short bursts would otherwise never fill a memory.
     gap: Floats
 
     def mean(self, carried: Floats, values: Floats, memory: float, blank: float = 0.0) -> Floats:
@@ -36,8 +37,11 @@ def follow_pace(state: Pacing, runs: Runs, clock: Floats, is_step: Flags) -> tup
     before = runs.previous(state.clock, latest)
     interval = runs.latest(state.interval, np.minimum(clock - before, 1e30), is_step)
     usual = runs.previous(state.interval, interval)
-    gap = interval * (is_step & (interval > GAP_FACTOR * usual))
+    resumes = is_step & (interval > GAP_FACTOR * usual)
     on_time = np.abs(interval - 1) < 0.5
     regular = runs.streak(state.regular, is_step & on_time, is_step & ~on_time)
     count = runs.total(state.count, is_step)
-    return Pacing(latest, interval, count, regular), Cadence(runs, is_step, gap)
+    resumed_on = runs.latest(state.resumed_on, count, resumes)
+    run = count - runs.previous(state.resumed_on, resumed_on)
+    gap = np.minimum(interval, run) * resumes
+    return Pacing(latest, interval, count, regular, resumed_on), Cadence(runs, is_step, gap)

@@ -51,6 +51,9 @@ def find_residuals(model: Model, readings: Floats, unknown: Flags, offset: Float
     readings = estimate(model, readings, unknown, offset)
     outputs = model.network(readings)
     trusted, linearised = _unbent(model, readings, outputs.linearised, unknown, offset)
+    if trusted is not readings and unknown.any():
+        # The first estimates were bent too.
+        outputs = model.network(readings := np.where(unknown, trusted, readings))
     point = _scaled(model, trusted) @ model.tensors.operating_axes
     return Residuals(
         *(readings, unknown, linearised, np.column_stack([np.ones(len(point)), point])),
@@ -91,7 +94,7 @@ def _unbent(
         replaced[rows], trusted[rows], left = _without_the_worst(
             model, readings[rows], unbent[rows], replaced[rows], offset[rows]
         )
-        apart = _scaled(model, readings[rows]) - _scaled(model, trusted[rows])
+        apart = (_scaled(model, readings[rows]) - _scaled(model, trusted[rows])) * ~unknown[rows]
         unbent[rows], pull = left + offset[rows] + apart, left @ yardstick.pull
         is_misfit = dot(left, pull[:, :width]) > tuning.cap * width
         if not len(rows := rows[is_misfit | (np.abs(pull) > limit).any(axis=1)]):

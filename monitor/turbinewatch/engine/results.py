@@ -59,7 +59,12 @@ class Results(Columns):
     times: Floats
     readings: Floats
     sensor_faults: Ints
+    fills_gap: Flags
     state: Ints
+    cause: Ints
+    # The time of the last step that was judged, and whether it is unusually long ago.
+    judged_at: Floats
+    is_overdue: Flags
     # Whether any alarm of the asset is open.
     alarm: Flags
     verdicts: Verdicts

@@ -68,10 +68,10 @@ class Runs:
         sums = amounts.cumsum()
         return np.asarray(sums + (carried - sums[self.firsts] + amounts[self.firsts])[self.run])
 
-    def streak(self, carried: Ints, counts: Flags, breaks: Flags) -> Ints:
+    def streak(self, carried: Array, counts: Array, breaks: Flags) -> Array:
         """How many rows have counted since the asset's last break. A row may do both."""
         totals = self.total(carried, counts)
-        streaks: Ints = totals - self.latest(np.zeros_like(carried), totals - counts, breaks)
+        streaks: Array = totals - self.latest(np.zeros_like(carried), totals - counts, breaks)
         return streaks
 
     def filter(self, carried: Floats, decay: Floats, drive: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from turbinewatch.arrays import Flags, Floats, Ints
 from turbinewatch.engine.columns import Columns
 from turbinewatch.engine.screening import Running
-from turbinewatch.engine.steps import Gathering
+from turbinewatch.engine.steps import Gathering, Stamps
 from turbinewatch.model.model import Chart, Model
 
 NOT_BLAMED = -1
@@ -22,10 +22,12 @@ class Pacing(Columns):
     count: Ints
     # How many in a row have come one step after the one before.
     regular: Ints
+    # The count at the first step after the last gap.
+    resumed_on: Ints
 
     @classmethod
     def blank(cls, assets: int) -> "Pacing":
-        return cls(np.full(assets, -np.inf), np.ones(assets), *np.zeros((2, assets), np.int64))
+        return cls(np.full(assets, -np.inf), np.ones(assets), *np.zeros((3, assets), np.int64))
 
 
 @dataclass
@@ -96,6 +98,8 @@ class Standing(Columns):
 @dataclass
 class AssetStates(Columns):
     gathering: Gathering
+    # Of the newest sample.
+    stamps: Stamps
     running: Running
     memory: Memory
     standing: Standing
@@ -114,6 +118,7 @@ class AssetStates(Columns):
         fit = model.tensors.corrections.shape[1:]
         return cls(
             Gathering.blank(assets, width),
+            Stamps.in_order(full(-np.inf)),
             Running.blank(assets, width),
             Memory(
                 Pacing.blank(assets),

@@ -42,6 +42,26 @@ class Gathering(Columns):
 
 
 @dataclass
+class Stamps(Columns):
+    """Samples' own times, which may repeat or go back while the engine's clock only rises."""
+
+    times: Floats
+    # Whether each is backlog from between samples that came before it.
+    fills_gap: Flags
+
+    @classmethod
+    def in_order(cls, times: Floats) -> "Stamps":
+        return cls(times, np.zeros(len(times), bool))
+
+    def of_steps(self, before: "Stamps", runs: Runs, rows: Ints, ends_on_row: Flags) -> "Stamps":
+        """A step ends on the sample that completed it, or else on the one before."""
+        pairs = zip(vars(self).values(), vars(before).values(), strict=True)
+        return Stamps(
+            *(np.where(ends_on_row, own[rows], runs.previous(old, own)[rows]) for own, old in pairs)
+        )
+
+
+@dataclass
 class Steps(Columns):
     """Steps and glimpses, grouped by asset and in time order."""
 

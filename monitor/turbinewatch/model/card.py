@@ -3,13 +3,22 @@
 Lengths of time are in steps, the usual interval between the history's rows.
 """
 
+import operator
 from typing import Literal
 
 from msgspec import Struct
 
+from turbinewatch.arrays import Flags, Floats
 from turbinewatch.model.tuning import Tuning
 
 FORMAT_VERSION = 2
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+}
 
 
 class Sensor(Struct, frozen=True):
@@ -26,10 +35,14 @@ class Sensor(Struct, frozen=True):
     is_input: bool = False
 
 
-class OffCondition(Struct, frozen=True):
+class Condition(Struct, frozen=True):
     sensor: str
     comparison: Literal["<", "<=", ">", ">=", "=="]
     threshold: float
+
+    def holds(self, values: Floats) -> Flags:
+        flags: Flags = _COMPARISONS[self.comparison](values, self.threshold)
+        return flags
 
     def __str__(self) -> str:
         return f"{self.sensor} {self.comparison} {self.threshold:g}"
@@ -38,8 +51,16 @@ class OffCondition(Struct, frozen=True):
 class AlarmSettings(Struct, frozen=True):
     on_delay: float = 4.0
     off_delay: float = 24.0
-    off: OffCondition | None = None
+    off: Condition | None = None
     settling: float = 0.0
+    # A stop that has lasted `signs_after` is not believed while half of these hold.
+    running_signs: list[Condition] = []
+    signs_after: float = 0.0
+    # While this holds of an input, such as the wind, the machine is expected to run.
+    demand: Condition | None = None
+    # The longest usual stop, and the longest part of one spent settling or standing in demand.
+    usual_stop: float = 0.0
+    usual_waste: float = 0.0
 
 
 class Provenance(Struct, frozen=True):

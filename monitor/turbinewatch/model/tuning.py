@@ -19,6 +19,12 @@ class Tuning(Struct, frozen=True):
     sentinel_distance: float = 8.0
     # A reading is frozen after this many times its longest healthy flat run.
     frozen_after: float = 3.0
+    # Fewer sensors than this may all stand still by chance, with no gateway repeating them.
+    sensors_to_repeat: int = 4
+    # However short the history's stops were, a night and a day off is nothing to report...
+    least_usual_stop_seconds: float = 86400.0
+    # ...nor is standing this long when the inputs call for running.
+    least_usual_waste_seconds: float = 3 * 3600.0
 
     # Expected values.
 

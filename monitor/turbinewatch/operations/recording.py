@@ -81,6 +81,9 @@ class _Recorder:
             self._names.append(guard_formula(asset))
         return self._assemblers.get(asset)
 
+    def interrupt(self, asset: str, count: int, is_garbled: bool, detail: str) -> None:
+        """A recording shows no states."""
+
     def write(self) -> None:
         ready = [(slot, when, array("d", packed)) for slot, when, packed in self.rows.ready]
         self.rows.ready.clear()

@@ -7,15 +7,18 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import astuple, fields
-from itertools import chain
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, fields
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from turbinewatch.engine.alarms import AlarmEvent
 from turbinewatch.errors import UserError
+from turbinewatch.inputs.instants import format_instant
+from turbinewatch.names import printable
 from turbinewatch.outputs.alarm_record import Alarm, AlarmBook
+from turbinewatch.outputs.rescue import Rescued, read_rescued, write_rescued
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +68,7 @@ _SUSPECT = re.compile(
 _COLUMNS = [field.name for field in fields(Alarm)]
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM alarms"
 _WRITE = f"REPLACE INTO alarms ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+_JOURNAL = "CREATE TABLE journal (id INTEGER PRIMARY KEY, fleet TEXT NOT NULL, entry BLOB NOT NULL)"
 _SENSORS = _COLUMNS.index("sensors")
 _KNOWN_ASSETS = """
 SELECT name, coalesce(max(number), 0), max(coalesce(cleared_at, raised_at))
@@ -97,11 +101,17 @@ class AlarmLog:
         self._path = folder / FILE_NAME
         self._database: sqlite3.Connection | None = None
         self._unwritten: list[Statement] = []
+        # The assets and alarms that the log has not taken yet, and whether they are safe meanwhile.
+        self._changes = Rescued()
+        self._is_rescued = self._rescue_is_stale = True
         self._retry_at = 0.0
         self.writable = True
         with _naming(self._path):
+            self._changes = read_rescued(folder)
             try:
                 reader = self._database = self._open_to_write()
+                with reader:
+                    _apply(reader, self._changes)
             except sqlite3.OperationalError as error:
                 if not _is_disk_fault(error):
                     raise
@@ -112,9 +122,7 @@ class AlarmLog:
             for row in reader.execute(f"{_SELECT} WHERE cleared_at IS NULL ORDER BY id"):
                 alarm = _alarm(row)
                 self._book.open.setdefault(alarm.asset, {})[alarm.number] = alarm
-            self.journal: list[tuple[str, bytes]] = reader.execute(
-                "SELECT fleet, entry FROM journal ORDER BY id"
-            ).fetchall()
+            self.journal = self._read_journal(reader)
             stored = reader.execute("SELECT name FROM identity").fetchone()
         # What `keep` was given, here or before a restart. The bytes may be damaged.
         self.kept = {key.removeprefix(KEPT): v for key, v in self.journal if key.startswith(KEPT)}
@@ -130,7 +138,8 @@ class AlarmLog:
 
     def add_asset(self, asset: str) -> None:
         self.known_assets[asset] = Record()
-        self._unwritten.append(("INSERT OR IGNORE INTO assets VALUES (?)", (asset,)))
+        self._changes.assets.append(asset)
+        self._is_rescued = False
 
     def keep(self, key: str, value: bytes | None) -> None:
         """Store a value with the next commit, whatever the model or release. None deletes it."""
@@ -148,67 +157,127 @@ class AlarmLog:
         alarm = self._book.enter(event, asset, model_version)
         raised = max(self.known_assets[asset].alarms_raised, alarm.number)
         self.known_assets[asset] = Record(raised, event.time)
-        values = list(astuple(alarm))
-        values[_SENSORS] = json.dumps(alarm.sensors)
-        self._unwritten.append((_WRITE, tuple(values)))
-        return alarm
+        return self._write(alarm)
+
+    def give_up(self, asset: str) -> list[Alarm]:
+        """End the alarms of an asset that is no longer watched, which nothing else would."""
+        ended = (
+            self._book.end(asset, a.number, time.time(), "ignored") for a in self.open_alarms(asset)
+        )
+        return list(map(self._write, ended))
 
     def commit(self, journal: Iterable[Statement] = ()) -> bool:
         """Write what is new with `journal`, all or nothing. Alarms are kept for the next try."""
         statements = chain(self._unwritten, journal)
-        if (first := next(statements, None)) is None:
+        first = list(islice(statements, 1))
+        if not (first or self._changes):
             return True
         try:
             database = self._database = self._database or self._open_to_write()
             # Only an alarm is worth waiting for the disk. The rest survives all but a power cut.
-            database.execute(f"PRAGMA synchronous = {'FULL' if self._unwritten else 'NORMAL'}")
+            waits = self._changes or self._unwritten
+            database.execute(f"PRAGMA synchronous = {'FULL' if waits else 'NORMAL'}")
             with database:
-                for statement in chain([first], statements):
+                database.execute("BEGIN")
+                _apply(database, self._changes)
+                for statement in chain(first, statements):
                     database.execute(*statement)
         except sqlite3.Error as error:
             self._fail(error)
+            self.rescue()
             return False
         if not self.writable:
             log.info("%s can be written again", self._path)
         self._unwritten.clear()
-        self.writable = True
+        self._changes, self.writable, self._is_rescued = Rescued(), True, True
+        if self._rescue_is_stale:
+            self._rescue_is_stale = not write_rescued(self._path.parent, self._changes)
         return True
+
+    def rescue(self) -> None:
+        """While the log cannot be written, put its changes in the space that was set aside."""
+        if not self._is_rescued:
+            self._is_rescued = write_rescued(self._path.parent, self._changes)
+            self._rescue_is_stale = True
+
+    def check_nothing_is_lost(self) -> None:
+        """Before a stop. What is on no disk goes to the program's own log."""
+        if self._is_rescued or not self._changes.alarms:
+            return
+        for alarm in (lost := {row["id"]: row for row in self._changes.alarms}).values():
+            what = printable(f"{alarm['asset']}: {alarm['explanation']}")
+            raised = format_instant(float(alarm["raised_at"] or 0))
+            log.error("not saved: alarm on %s (raised %s, now %s)", what, raised, alarm["status"])
+        count = f"{len(lost):,} alarm{'s' * (len(lost) > 1)}"
+        raise UserError(f"cannot write {self._path}: {count} changed and could not be saved")
 
     def close(self) -> None:
         if self._database:
             self._database.close()
 
+    def _write(self, alarm: Alarm) -> Alarm:
+        self._changes.alarms.append(asdict(alarm) | {"sensors": json.dumps(alarm.sensors)})
+        self._is_rescued = False
+        return alarm
+
+    def _read_journal(self, reader: sqlite3.Connection) -> list[tuple[str, bytes]]:
+        try:
+            rows = reader.execute(
+                "SELECT CAST(fleet AS BLOB), CAST(entry AS BLOB) FROM journal ORDER BY id"
+            ).fetchall()
+        except sqlite3.DatabaseError as error:
+            log.warning("the saved state is damaged (%s); the charts start afresh", error)
+            # Dropping the table would have to read its damaged pages.
+            self._unwritten.append((f"ALTER TABLE journal RENAME TO damaged_{time.time_ns()}", ()))
+            self._unwritten.append((_JOURNAL, ()))
+            return []
+        return [((key or b"").decode(errors="replace"), entry or b"") for key, entry in rows]
+
     def _open_to_write(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self._path, timeout=0.2)
-        version = _format_version(database, self._path)
-        # Lets people query the file without holding up the daemon.
-        database.execute("PRAGMA journal_mode = WAL")
-        _migrate(database, version)
+        with ExitStack() as unless_opened:
+            database = sqlite3.connect(self._path, timeout=0.2)
+            unless_opened.callback(database.close)
+            version = _format_version(database, self._path)
+            # Lets people query the file without holding up the daemon.
+            database.execute("PRAGMA journal_mode = WAL")
+            _migrate(database, version)
+            unless_opened.pop_all()
         return database
 
     def _fail(self, error: sqlite3.Error) -> None:
         if self.writable:
-            log.error("cannot write %s: %s; alarms are kept in memory", self._path, error)
+            log.error("cannot write %s: %s; alarms are kept until it can", self._path, error)
         self.writable, self._retry_at = False, time.monotonic() + RETRY_SECONDS
 
 
 def _open_to_read(path: Path) -> sqlite3.Connection:
     uri = path.absolute().as_uri()
+    database = sqlite3.connect(f"{uri}?mode=ro", uri=True)
     try:
-        database = sqlite3.connect(f"{uri}?mode=ro", uri=True)
         version = _format_version(database, path)
     except sqlite3.OperationalError:
+        database.close()
         # With no daemon running, reading needs a file made beside it, which the disk may refuse.
-        # Changes that are still in the write-ahead log would not be seen this way.
         if (unmerged := path.with_name(f"{path.name}-wal")).exists() and unmerged.stat().st_size:
-            raise
-        database = sqlite3.connect(f"{uri}?immutable=1", uri=True)
+            # A reader that has the log to itself does without, and still sees the newest changes.
+            with closing(sqlite3.connect(f"{uri}?mode=rw", uri=True)) as alone:
+                alone.execute("PRAGMA locking_mode = EXCLUSIVE")
+                alone.execute("PRAGMA user_version")
+                alone.backup(database := sqlite3.connect(":memory:"))
+        else:
+            database = sqlite3.connect(f"{uri}?immutable=1", uri=True)
         version = _format_version(database, path)
-    if version < FORMAT_VERSION:
+    if (rescued := read_rescued(path.parent)) or version < FORMAT_VERSION:
         with closing(database) as stored:
             stored.backup(database := sqlite3.connect(":memory:"))
         _migrate(database, version)
+        _apply(database, rescued)
     return database
+
+
+def _apply(database: sqlite3.Connection, changes: Rescued) -> None:
+    database.executemany("INSERT OR IGNORE INTO assets VALUES (?)", zip(changes.assets))
+    database.executemany(_WRITE, ([row[c] for c in _COLUMNS] for row in changes.alarms))
 
 
 def _migrate(database: sqlite3.Connection, version: int) -> None:

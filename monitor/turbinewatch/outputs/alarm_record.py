@@ -21,7 +21,7 @@ class Alarm:
     sensors: tuple[str, ...]
     # advisory or urgent
     severity: str
-    # raised, cleared or accepted
+    # raised, cleared, accepted, or ignored if the config stopped watching its asset
     status: str
 
     @property
@@ -42,13 +42,14 @@ class AlarmBook:
         own = self.open.setdefault(asset, {})
         if event.change is Change.RAISED:
             self.last_id += 1
+            # Here and below: the samples' times may have gone back meanwhile.
+            since = min(event.since, event.time)
             own[event.number] = Alarm(
-                *(self.last_id, asset, event.number, event.since, event.time, None),
+                *(self.last_id, asset, event.number, since, event.time, None),
                 *("", model_version, (), "", Change.RAISED.value),
             )
         if event.explanation is None:
-            ended = own.pop(event.number)
-            return replace(ended, cleared_at=event.time, status=event.change.value)
+            return self.end(asset, event.number, event.time, event.change.value)
         alarm = own[event.number] = replace(
             own[event.number],
             explanation=str(event.explanation),
@@ -56,3 +57,7 @@ class AlarmBook:
             severity="urgent" if event.is_urgent else "advisory",
         )
         return alarm
+
+    def end(self, asset: str, number: int, time: float, status: str) -> Alarm:
+        ended = self.open[asset].pop(number)
+        return replace(ended, cleared_at=max(time, ended.raised_at), status=status)

@@ -28,7 +28,7 @@ def alarm_lines(
 def ending(alarm: Alarm, show: Callable[[float], str] = format_instant) -> str:
     if alarm.cleared_at is None:
         return "still raised"
-    return show(alarm.cleared_at) + ", accepted" * (alarm.status == "accepted")
+    return show(alarm.cleared_at) + f", {alarm.status}" * (alarm.status != "cleared")
 
 
 def alarm_csv(alarms: list[Alarm], show: Callable[[float], str] = iso_instant) -> bytes:

@@ -18,6 +18,11 @@ _OF_ASSETS = {
     "alarm_since_timestamp_seconds": "When the deviation of the oldest raised alarm began",
     "open_alarm": "1 for each raised alarm, with its first sensor; none for the whole machine",
     "state": "1 for the asset's present state",
+    "state_reason": "1 for the reason why the asset is not normal",
+    "state_since_timestamp_seconds": "Since when the asset has not been normal or not been judged",
+    "overdue": "1 while the asset has gone unwatched for longer than is usual for it",
+    "gaps_total": "Gaps in the asset's own sample times",
+    "gap_seconds_total": "The length of those gaps",
     "anomaly_score": "The worst deviation over its band or chart over its limit",
     **{chart.label: text for chart, text in CHART_TITLES.items()},
     **{f"{chart.label}_limit": f"Control limit of {PREFIX}{chart.label}" for chart in Chart},
@@ -26,7 +31,7 @@ _OF_ASSETS = {
     "sensor_expected": "What the model expects a top sensor to read",
     "sensor_band": "How far a top sensor may lastingly be from what is expected",
     "unfamiliar_input": "1 for the input that is furthest outside what the history covered",
-    "sensor_fault": "1 while a sensor is missing, frozen or of bad quality",
+    "sensor_fault": "1 while a sensor is missing, frozen, of bad quality or contradicted",
     "likely_fault_ratio": "Probability of the known fault that the raised alarm resembles",
     "last_sample_timestamp_seconds": "Time of the asset's latest scored sample",
 }
@@ -93,6 +98,12 @@ def _asset_samples(asset: AssetStatus) -> Iterator[Value]:
     yield "alarms_total", labels, asset.alarms_raised
     for state, label in _STATES.items():
         yield "state", {"asset": asset.name, "state": label}, asset.state is state
+    if asset.cause:
+        yield "state_reason", labels | {"reason": asset.cause.label}, 1
+        yield "state_since_timestamp_seconds", labels, asset.since
+    yield "overdue", labels, asset.is_overdue
+    yield "gaps_total", labels, asset.gaps
+    yield "gap_seconds_total", labels, asset.gap_seconds
     yield from zip(_LIMITS, repeat(labels), asset.model.limits.tolist())
     if asset.alarms and (since := asset.alarm_since) is not None:
         yield "alarm_since_timestamp_seconds", labels, since

@@ -1,12 +1,14 @@
 """The status page: the fleet, worst first, and one page for each asset."""
 
+import time
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from turbinewatch.arrays import Floats
-from turbinewatch.engine.states import State
+from turbinewatch.durations import format_duration
+from turbinewatch.engine.states import Cause, State
 from turbinewatch.inputs.instants import format_instant
 from turbinewatch.model.model import CHART_TITLES, Chart
 from turbinewatch.outputs.html import templates_of
@@ -16,9 +18,22 @@ MOST_ASSETS_LISTED = 200
 MOST_ALARMS_LISTED = 20
 # Being blind is worse than a warning.
 _WORST_FIRST = (
-    *(State.ALARM, State.NO_DATA, State.DEGRADED, State.WARNING, State.UNFAMILIAR),
-    *(State.NORMAL, State.SETTLING, State.OFF),
+    *(State.ALARM, State.NO_DATA, State.DEGRADED, State.BEHIND, State.WARNING),
+    *(State.UNFAMILIAR, State.NORMAL, State.SETTLING, State.OFF),
 )
+_REASONS = {
+    Cause.STOPPED: "Stopped",
+    Cause.STANDING_IDLE: "Stopped, though its inputs call for running",
+    Cause.STARTED: "Settling after a start",
+    Cause.SENSORS_LOST: "Too many sensors are missing, frozen or bad",
+    Cause.REPEATING: "Every reading repeats the last, so the gateway may be stuck",
+    Cause.OLD_SAMPLES: "Its samples are old: a backlog, a replay or a wrong clock",
+    Cause.NEVER_HEARD: "It has never sent a usable sample",
+    Cause.SILENT: "No sample arrives",
+    Cause.SOURCE_LOST: "No sample has arrived since its broker was lost",
+    Cause.DIED: "Its Sparkplug node reported its death",
+    Cause.UNUSABLE: "Its messages cannot be used",
+}
 
 
 class Plot(NamedTuple):
@@ -60,12 +75,26 @@ def asset_page(daemon: Daemon, name: str) -> str | None:
 def _render(template: str, **values: object) -> str:
     templates = templates_of(__package__)
     templates.filters["instant"] = format_instant
+    templates.filters["reason"] = _reason
+    templates.filters["age"] = lambda since: format_duration(round(max(time.time() - since, 0)))
     return templates.get_template(template).render(**values)
+
+
+def _reason(asset: AssetStatus) -> str:
+    """Why it is not being watched, if it is not."""
+    if not (reason := _REASONS.get(asset.cause, "")):
+        return ""
+    detail = f": {asset.detail}" if asset.detail else ""
+    return f"{reason}{detail}.{' That is longer than usual.' * _has_stood_long(asset)}"
+
+
+def _has_stood_long(asset: AssetStatus) -> bool:
+    return asset.is_overdue and asset.state in (State.OFF, State.SETTLING)
 
 
 def _rank(asset: AssetStatus) -> tuple[bool, int, bool, float, str]:
     over = asset.score if asset.state in (State.ALARM, State.WARNING) else 0.0
-    state = _WORST_FIRST.index(asset.state)
+    state = _WORST_FIRST.index(State.BEHIND if _has_stood_long(asset) else asset.state)
     return not asset.alarm, state, not asset.sensor_faults, -over, asset.name
 
 

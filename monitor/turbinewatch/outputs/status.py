@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from turbinewatch.arrays import Floats
 from turbinewatch.engine.explanation import Explanation
-from turbinewatch.engine.states import SensorFault, State
+from turbinewatch.engine.states import Cause, SensorFault, State
 from turbinewatch.model.model import Model
 from turbinewatch.outputs.alarm_record import Alarm
 
@@ -18,7 +18,16 @@ class AssetStatus:
     # The open ones, oldest first.
     alarms: list[Alarm]
     last_sample_time: float | None
+    # In its own times, since the daemon started.
+    gaps: int
+    gap_seconds: float
     state: State = State.NO_DATA
+    # Why it is not normal, with what was wrong if its messages are unusable, and since when.
+    cause: Cause = Cause.NONE
+    detail: str = ""
+    since: float = 0.0
+    # Whether it has gone unwatched for longer than is usual for this machine.
+    is_overdue: bool = False
     score: float = 0.0
     unfamiliar_input: str | None = None
     # One for each Chart. None, like the explanation, while the asset is not being judged.

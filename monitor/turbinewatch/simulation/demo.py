@@ -42,8 +42,9 @@ def run_live(model: Path, listen: str, seconds: float | None, say: Callable[[str
     live = simulate(LIVE_ROWS, ASSETS, STEP, START + HISTORY_ROWS * STEP, faults, False, seed=1)
     stop, subscribed = threading.Event(), threading.Event()
     with embedded_broker() as broker, ThreadPoolExecutor() as pool:
-        # The embedded broker knows no newer MQTT.
-        (config := model.with_name("demo.toml")).write_text('mqtt_version = "3.1.1"\n')
+        # The embedded broker knows no newer MQTT, and the simulated clock is not this machine's.
+        config = model.with_name("demo.toml")
+        config.write_text('mqtt_version = "3.1.1"\nmax_clock_skew = "36500d"\n')
         flags = {"model": model, "broker": broker, "listen": listen, "state-dir": model.parent}
         command = [sys.executable, "-m", "turbinewatch", "run", f"--config={config}"]
         command += [f"--{name}={value}" for name, value in flags.items()]

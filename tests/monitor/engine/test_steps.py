@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -102,3 +103,18 @@ def test_training_learns_steps_too(later):
     assert np.allclose(
         trained.rows.readings[2402:], history.readings[2401:-1], rtol=1e-4, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("step", [1, 60, 600])
+@pytest.mark.parametrize(
+    ("offsets", "every"), [([0, 5], 3600), ([0, 1, 2], 7200), (range(20), 86400)]
+)
+@pytest.mark.parametrize("size", [1.5, 30], ids=["small", "gross"])
+def test_a_feed_that_comes_in_rare_bursts_still_alarms(model, later, step, offsets, every, size):
+    model = replace(model, card=msgspec.structs.replace(model.card, step=step))
+    offsets = np.array(offsets) * (1 if len(offsets) == 2 else step)
+    times = (every * np.arange(1200 // len(offsets))[:, None] + offsets).ravel()
+    history = replace(later(1200), times=times.astype(float))
+    column(history, "bearing_temp_1")[600:] += size
+    (alarm,) = run_backtest(model, history).alarms
+    assert (alarm.sensor, alarm.raised_at >= times[600]) == ("bearing_temp_1", True)

@@ -41,6 +41,10 @@ def choose_inputs(names: list[str], lasting: Floats, recipe: Recipe) -> dict[str
     return reasons if len(reasons) < len(names) else {}
 
 
+def comes_from_outside(sensor: str) -> bool:
+    return any(pattern.search(words_of(sensor)) for pattern in _FROM_OUTSIDE.values())
+
+
 def _unpredicted(lasting: Floats, share: float) -> Flags:
     """On a rig where nothing predicts anything, no sensor stands out as an input."""
     unpredicted: Flags = (lasting > share) & (np.median(lasting) < share / 4)

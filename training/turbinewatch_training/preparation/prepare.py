@@ -8,8 +8,8 @@ from msgspec.structs import replace as replace_fields
 from turbinewatch.arrays import Flags, Floats
 from turbinewatch.durations import parse_duration
 from turbinewatch.engine.runs import Runs, selection
-from turbinewatch.engine.screening import COMPARISONS, Running, Screen, Screening
-from turbinewatch.engine.states import State
+from turbinewatch.engine.screening import Running, Screen, Screening
+from turbinewatch.engine.states import SensorFault, State
 from turbinewatch.engine.steps import Gathering, Steps, take_steps
 from turbinewatch.errors import UserError
 from turbinewatch.inputs.history import History
@@ -17,6 +17,7 @@ from turbinewatch.model.card import AlarmSettings, Card, Sensor
 from turbinewatch.model.tuning import Tuning
 from turbinewatch.names import listing, name_key
 from turbinewatch_training.preparation.rows import Rows
+from turbinewatch_training.preparation.running_signs import find_running_signs
 from turbinewatch_training.preparation.sensors import ANGLE, blank_sentinels, unusable_columns
 from turbinewatch_training.preparation.stops import (
     find_off_condition,
@@ -34,6 +35,8 @@ MOST_SENSORS = 1000
 class Prepared:
     # As steps, in order of asset and time, with only the chosen sensors.
     history: History
+    # Of each of its rows, in steps.
+    clock: Floats
     step: float | None
     alarm: AlarmSettings
     memories: tuple[float, float, float]
@@ -63,6 +66,7 @@ def prepare(history: History, recipe: Recipe) -> Prepared:
 
     history, alarm = _with_alarm_settings(history, clock, step, recipe)
     screening = screen_rows(history, clock, alarm, tuning)
+    history.readings[screening.faults == SensorFault.CONTRADICTED] = np.nan
     running = screening.state == State.NORMAL
     labelled = np.zeros(len(history), bool) if history.labels is None else history.labels != ""
     # A historian repeats the last row through an outage.
@@ -83,6 +87,7 @@ def prepare(history: History, recipe: Recipe) -> Prepared:
     alarm = replace_fields(alarm, off_delay=_steps(recipe.off_delay, step, quiet))
     return Prepared(
         history=history,
+        clock=clock,
         step=step,
         alarm=alarm,
         memories=memories,
@@ -136,7 +141,7 @@ def _with_alarm_settings(
         values = history.columns([condition.sensor])[:, 0]
         if np.isnan(values).all():
             raise UserError(f"--off names {condition.sensor!r}, which has no readings")
-        off = COMPARISONS[condition.comparison](values, condition.threshold)
+        off = condition.holds(values)
         require_rows(int(np.sum(~off)), 0, {f"off, as {condition}": int(off.sum())})
     reasons = unusable_columns(
         history.sensors, history.readings[~off], history.slots[~off], recipe.keep
@@ -148,12 +153,19 @@ def _with_alarm_settings(
     if len(history.sensors) > MOST_SENSORS:
         raise UserError(f"{len(history.sensors):,} sensors; the limit is {MOST_SENSORS:,} a model")
 
-    defaults = AlarmSettings()
-    learnt = settling_steps(history.readings, history.slots, clock, off) if condition else 0.0
+    defaults, learnt = AlarmSettings(), 0.0
+    signs, signs_after = defaults.running_signs, defaults.signs_after
+    if condition:
+        learnt = settling_steps(history.readings, history.slots, clock, off)
+        signs, signs_after = find_running_signs(
+            history.sensors, history.readings, history.slots, off, condition.sensor
+        )
     return history, AlarmSettings(
         on_delay=_steps(recipe.on_delay, step, defaults.on_delay),
         off=condition,
         settling=_steps(recipe.settling, step, learnt),
+        running_signs=signs,
+        signs_after=signs_after,
     )
 
 

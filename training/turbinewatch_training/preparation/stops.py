@@ -7,7 +7,7 @@ import numpy as np
 
 from turbinewatch.arrays import Flags, Floats, Ints
 from turbinewatch.errors import UserError
-from turbinewatch.model.card import OffCondition
+from turbinewatch.model.card import Condition
 from turbinewatch.names import listing, name_key
 
 # A reading below this share of the sensor's usual maximum is "about zero".
@@ -17,7 +17,7 @@ _DRIVE = re.compile(r"speed|rpm|power|(?<![a-z])(load|[km]w)(?![a-z])|^p(_avg)?$
 _NOT_THE_MACHINE = re.compile(r"wind|air|fan|pump|heater|aux|react|factor")
 
 
-def parse_off_condition(text: str, sensors: list[str]) -> OffCondition:
+def parse_off_condition(text: str, sensors: list[str]) -> Condition:
     match = re.fullmatch(r"(.+?)(<=|>=|==|<|>|=)\s*([-+]?\d*\.?\d+(?:e[-+]?\d+)?)\s*", text)
     if not match:
         raise UserError(f"--off {text!r} is not understood; write it like 'speed < 500'")
@@ -26,10 +26,10 @@ def parse_off_condition(text: str, sensors: list[str]) -> OffCondition:
         raise UserError(f"--off names {match[1].strip()!r}, but the sensors are {listing(sensors)}")
     comparison = "==" if match[2] == "=" else match[2]
     fields = {"sensor": sensor, "comparison": comparison, "threshold": float(match[3])}
-    return msgspec.convert(fields, OffCondition)
+    return msgspec.convert(fields, Condition)
 
 
-def find_off_condition(names: list[str], readings: Floats) -> OffCondition | None:
+def find_off_condition(names: list[str], readings: Floats) -> Condition | None:
     """Look for spells in which a sensor drops to zero and the rest of the machine follows.
 
     Calling a running machine off would hide its faults, so the evidence must be plain: several
@@ -44,7 +44,7 @@ def find_off_condition(names: list[str], readings: Floats) -> OffCondition | Non
         spells = np.count_nonzero(stopped[1:] & ~stopped[:-1]) + stopped[0]
         if not 0 < stopped.mean() < 0.98 or stopped.sum() < SHORTEST_MEAN_STOP * spells:
             continue
-        named = bool(_DRIVE.search(name.lower()) and not _NOT_THE_MACHINE.search(name.lower()))
+        named = names_the_drive(name)
         falls_too = (at_zero[stopped].mean(0) > 0.8) & (at_zero[~stopped].mean(0) < 0.2)
         together = falls_too.sum() >= max(3, 0.2 * len(names))
         if together or (named and _share_that_moves(readings, stopped) >= 1 / 3):
@@ -52,8 +52,12 @@ def find_off_condition(names: list[str], readings: Floats) -> OffCondition | Non
             # Just under the running range, so that run-up and coast-down count as off too.
             threshold = float(f"{0.8 * np.nanquantile(running, 0.02):.2g}")
             rank = named, threshold / np.nanmedian(running)
-            found.append((rank, OffCondition(name, "<", threshold)))
+            found.append((rank, Condition(name, "<", threshold)))
     return max(found, key=lambda pair: pair[0])[1] if found else None
+
+
+def names_the_drive(sensor: str) -> bool:
+    return bool(_DRIVE.search(sensor.lower()) and not _NOT_THE_MACHINE.search(sensor.lower()))
 
 
 def _share_that_moves(readings: Floats, stopped: Flags) -> float:

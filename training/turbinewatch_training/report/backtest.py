@@ -55,7 +55,7 @@ def backtest_report(backtests: dict[str, Backtest]) -> str:
         states={
             state.label: [np.mean(backtest.rows.state == state) for backtest in backtests.values()]
             for state in State
-            if state != State.NO_DATA
+            if state not in (State.NO_DATA, State.BEHIND)
         },
         timelines={history.assets[slot]: _timeline(backtests, rows_of[slot]) for slot in worst},
         entries={

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from turbinewatch.durations import format_duration
+from turbinewatch.engine.stops import Stops
+from turbinewatch.model.card import Card
 from turbinewatch.names import listing, printable
 from turbinewatch.outputs.backtest import run_backtest
 from turbinewatch_training.labels.balance import FEWEST_ROWS
@@ -27,9 +29,7 @@ def findings(trained: Trained) -> Iterator[str]:
         yield f"Left out, {printable(reason)}: {listing(names)}"
     if prepared.sentinels:
         yield f"Values such as -9999 were taken as missing in: {listing(list(prepared.sentinels))}"
-    if off := card.alarm.off:
-        settling = describe_steps(card.alarm.settling, card.step)
-        yield f"The machine is off when {printable(str(off))}, and settles in {settling}"
+    yield from _about_stops(card)
     unused = prepared.unused_rows | {"likely an unmarked fault": len(trained.set_aside)}
     if counts := [f"{count:,} {reason}" for reason, count in unused.items() if count]:
         yield f"Rows not learnt as healthy: {'; '.join(counts)}"
@@ -44,6 +44,24 @@ def findings(trained: Trained) -> Iterator[str]:
 
 def describe_steps(steps: float, step: float | None) -> str:
     return f"{steps:g} rows" if step is None else format_duration(steps * step)
+
+
+def _about_stops(card: Card) -> Iterator[str]:
+    if not (off := (settings := card.alarm).off):
+        return
+    settling = describe_steps(settings.settling, card.step)
+    yield f"The machine is off when {printable(str(off))}, and settles in {settling}"
+    if signs := [sign.sensor for sign in settings.running_signs]:
+        yield f"A stop must be borne out by: {listing(signs)}"
+    else:
+        yield f"No other sensor shows the stops, so {printable(off.sensor)} alone is believed"
+    stops = Stops(card)
+    yield f"A stop is reported after {describe_steps(round(stops.usual_stop), card.step)}" + (
+        f", or after {describe_steps(round(stops.usual_waste), card.step)} of standing with "
+        f"{printable(str(settings.demand))}"
+        if settings.demand
+        else ""
+    )
 
 
 def _about_labels(trained: Trained) -> Iterator[str]:

@@ -1,199 +1,93 @@
-"""Builds one asset's rows from readings that may come a few tags at a time, or only on change.
+"""Builds one asset's rows, also from readings that are dated before its last row.
 
-A row is closed when every live sensor has reported, when one reports again, when time has moved
-on by most of a step, or when the asset falls quiet. A sensor that is not in a row keeps its value
-for as long as it may be held, and is missing after that.
+Those are a gateway's backlog, a resend, or a clock that was set back. They make rows of their own,
+so that old and live values never mix.
 """
 
+import heapq
 import math
-from array import array
 
 import numpy as np
 
-from turbinewatch.arrays import Floats
+from turbinewatch.inputs.live.row_builder import RowBuilder
 from turbinewatch.inputs.live.table import Table
 
-# A sensor's usual interval is its longest recent one, forgotten at this rate.
-FORGETTING = 0.9
-# After this many whole samples in a row, a key that is left out is missing at once.
-WHOLE_SAMPLES = 3
-# For this long after a dated reading, undated ones update values and leave the clock alone.
-DATED_SECONDS = 3600.0
+# Late readings wait at most this long, or until this many times wait, for the rest of their rows.
+LONGEST_WAIT_SECONDS = 5.0
+MOST_WAITING_TIMES = 20_000
+# With only late readings for this long, and for three rows, theirs is the asset's clock now.
+SET_BACK_SECONDS = 60.0
+# A late row with fewer of the sensors comes of a few tags whose own clock lags.
+LEAST_KNOWN_SHARE = 0.8
 
 
-class Assembler:
-    __slots__ = (
-        *("_dated_until", "_fresh", "_heard", "_interval", "_intervals", "_needed", "_row_ends"),
-        *("_row_time", "_table", "_whole", "alive", "held", "hold", "quiet_sweeps", "slot", "time"),
-    )
+class Assembler(RowBuilder):
+    __slots__ = ("_backlog",)
 
     def __init__(self, table: Table, slot: int) -> None:
-        self._table, self.slot = table, slot
-        # The last row: its time and its packed readings.
-        self.time = -math.inf
-        self.held = b""
-        self.alive = True
-        # Seconds for which values stand. None: each sensor's patience times its own interval.
-        self.hold: float | None = None
+        super().__init__(table, slot)
+        self._backlog: _Backlog | None = None
+
+    @property
+    def _awaits_late_readings(self) -> bool:
+        return bool(self._backlog and self._backlog.waiting)
+
+    def _add_late(self, time: float, arrival: float, values: dict[int, float]) -> None:
+        if not (backlog := self._backlog) or backlog.live_time != self.time:
+            backlog = self._backlog = backlog or _Backlog(self._table, self)
+            backlog.live_time, backlog.alone_since = self.time, arrival
+        backlog.add(time, arrival, values)
+        span = self._table.row_span
+        if arrival - backlog.alone_since > max(SET_BACK_SECONDS, 4 * span * (span < math.inf)):
+            backlog.close()
+            self.close()
+            self._backlog, self.time = None, -math.inf
+            self.take_over(backlog.rows, list(range(len(self._table.sensors))))
+
+
+class _Backlog:
+    """Late readings, sorted into rows: a gateway may send one tag's after another's."""
+
+    def __init__(self, table: Table, live: RowBuilder) -> None:
+        self._table, self._live = table, live
+        self.rows = self._new_rows()
+        self.waiting: dict[float, dict[int, float]] = {}
+        self._times: list[float] = []
+        self._waiting_since = 0.0
         self.quiet_sweeps = 0
-        self._fresh: dict[int, float] = {}
-        self._row_time = self._row_ends = self._dated_until = 0.0
-        self._needed = table.complete
-        self._whole = 0
-        # While all sensors report together, one interval and `time` stand for these two arrays.
-        self._interval = 0.0
-        self._heard: Floats | None = None
-        self._intervals: Floats = np.empty(0)
+        # The live rows' time, and the arrival since which that has stood still.
+        self.live_time = self.alone_since = math.nan
 
-    def add_row(self, time: float | None, arrival: float, packed: bytes) -> bool:
-        """A whole sample. Like the other two, returns False if it is late or repeated."""
-        if self._fresh:
-            self.close()
-        if time is None:
-            time = arrival
-        else:
-            self._dated_until = arrival + DATED_SECONDS
-        if time <= self.time:
-            return False
-        self._whole += 1
-        self._emit_complete(time, packed)
-        return True
-
-    def add_one(self, time: float | None, arrival: float, column: int, value: float) -> bool:
-        """The same as `add` with one value, which is most often just the next in an open row."""
-        fresh = self._fresh
-        when = arrival if time is None else time
-        if (
-            fresh
-            and self._row_time <= when < self._row_ends
-            and column not in fresh
-            and (time is None) == (arrival >= self._dated_until)
-        ):
-            fresh[column], self._row_time, self.quiet_sweeps = value, when, 0
-            if len(fresh) >= self._needed:
-                self.close()
-            return True
-        return self.add(time, arrival, {column: value})
-
-    def add(self, time: float | None, arrival: float, values: dict[int, float]) -> bool:
-        if len(values) == self._table.complete:
-            return self.add_row(time, arrival, self._pack(values))
-        fresh = self._fresh
-        if time is not None:
-            if fresh and arrival >= self._dated_until:
-                self._row_time, self._row_ends = time, time + self._table.row_span
-            self._dated_until = arrival + DATED_SECONDS
-        elif arrival < self._dated_until:
-            return self.amend(values, math.inf)
-        else:
-            time = arrival
-        if time <= self.time:
-            return self.amend(values, time)
-        repeats = not fresh.keys().isdisjoint(values)
-        if fresh and time > self._row_time and (repeats or time >= self._row_ends):
-            self.close()
-            repeats = False
-        if not fresh:
-            self._row_time, self._row_ends = time, time + self._table.row_span
+    def add(self, time: float, arrival: float, values: dict[int, float]) -> None:
+        if not self.waiting:
+            self._waiting_since = arrival
             self._table.open.add(self)
-        size = len(fresh)
-        fresh.update(values)
-        self._row_time, self.quiet_sweeps = max(self._row_time, time), 0
-        is_new = len(fresh) > size
-        if len(fresh) >= self._needed:
-            self.close()
-        return is_new
-
-    def amend(self, values: dict[int, float], time: float) -> bool:
-        """Take values that missed their row, where nothing newer is held: a change is not lost."""
-        if self._heard is None and time <= self.time:
-            return False
-        row, heard = self._arrays()
-        newer = {column: value for column, value in values.items() if time > heard[column]}
-        revived = sum(math.isnan(row[column]) for column in newer)
-        self._needed = min(self._needed + revived, self._table.complete)
-        row[list(newer)] = list(newer.values())
-        heard[list(newer)] = min(time, self.time) if self.time > 0 else 0.0
-        self.held = row.tobytes()
-        return bool(newer)
-
-    def seed(self, values: dict[int, float]) -> None:
-        """Old values, such as retained ones, stand in only for sensors that seldom change."""
-        patience = self._table.patience
-        self.amend({c: value for c, value in values.items() if math.isinf(patience[c])}, 0.0)
-
-    def resume(self, time: float, row: Floats) -> None:
-        """Carry on from a row that was assembled before."""
-        self.time, self.held = time, row.astype(np.float64).tobytes()
-        self._heard, self._intervals = np.where(np.isnan(row), -np.inf, time), np.zeros(len(row))
-
-    def take_over(self, old: "Assembler", columns: list[int]) -> None:
-        """Carry on from another table's assembler; `columns` says where each of its own goes."""
-        row = np.full(self._table.complete + 1, np.nan)
-        row[columns] = old._arrays()[0]
-        self.resume(max(old.time, self.time), row[:-1])
-        self.alive, self.hold, self._dated_until = old.alive, old.hold, old._dated_until
-        if fresh := {columns[c]: value for c, value in old._fresh.items() if columns[c] >= 0}:
-            self._fresh, self._row_time, self._row_ends = fresh, old._row_time, old._row_ends
-            self._table.open.add(self)
-
-    def forget(self) -> None:
-        self.close()
-        self.held, self._heard, self.alive = b"", None, False
-        self._needed = self._table.complete
+        if time not in self.waiting:
+            heapq.heappush(self._times, time)
+        (row := self.waiting.setdefault(time, {})).update(values)
+        self.quiet_sweeps = 0
+        if len(row) == self._table.complete:
+            self._release(time)
+        waited = arrival - self._waiting_since
+        if waited > LONGEST_WAIT_SECONDS or len(self.waiting) > MOST_WAITING_TIMES:
+            self._release(math.inf)
 
     def close(self) -> None:
-        fresh, time = self._fresh, self._row_time
-        if not fresh:
-            return
+        self._release(math.inf)
         self._table.open.discard(self)
-        if len(fresh) == self._table.complete:
-            self._emit_complete(time, self._pack(fresh))
-        elif time > self.time:
-            self._emit_partial(time, fresh)
-        self._whole = 0
-        fresh.clear()
+        self.rows.close()
 
-    def _emit_complete(self, time: float, packed: bytes) -> None:
-        if self.time > 0:
-            interval, remembered = time - self.time, FORGETTING * self._interval
-            self._interval = interval if interval > remembered else remembered
-        self._heard, self._needed = None, len(packed) // 8
-        self.time, self.held, self.alive = time, packed, True
-        self._table.ready.append((self.slot, time, packed))
+    def _release(self, until: float) -> None:
+        while self._times and self._times[0] <= until:
+            if (time := heapq.heappop(self._times)) < self.rows.time:
+                self.rows.close()
+                self.rows = self._new_rows()
+            self.rows.slot, self.rows.hold = self._live.slot, self._live.hold
+            self.rows.add(time, 0.0, self.waiting.pop(time))
 
-    def _emit_partial(self, time: float, fresh: dict[int, float]) -> None:
-        table, (row, heard) = self._table, self._arrays()
-        columns, intervals = np.fromiter(fresh, np.intp), self._intervals
-        row[columns] = list(fresh.values())
-        since = np.where(heard[columns] > 0, time - heard[columns], 0.0)
-        if self._whole >= WHOLE_SAMPLES:
-            intervals[:] = math.ulp(0.0)
-        intervals[columns] = np.maximum(since, FORGETTING * intervals[columns])
-        heard[columns] = time
-        hold = self.hold
-        if hold is None:
-            # A stopped machine has no changes to report.
-            learnt = (intervals > 0) & (not table.is_off(row))
-            expired = learnt & (time - heard > table.patience * np.where(learnt, intervals, 1.0))
-        else:
-            expired = time - np.where(heard > 0, heard, time) > hold
-        row[expired] = np.nan
-        self._needed = int(np.sum(~expired & np.isfinite(heard)))
-        self.time, self.held, self.alive = time, row.tobytes(), True
-        table.ready.append((self.slot, time, self.held))
-
-    def _arrays(self) -> tuple[Floats, Floats]:
-        """The held row, and the time of the row in which each sensor was last heard."""
-        row, width = np.frombuffer(self.held).copy(), len(self._table.sensors)
-        if self._heard is None:
-            self._heard = np.full(len(row), self.time)
-            self._intervals = np.full(len(row), self._interval)
-        if spare := width - len(row):
-            row = np.append(row, np.full(spare, np.nan))
-            self._heard = np.append(self._heard, np.full(spare, -np.inf))
-            self._intervals = np.append(self._intervals, np.zeros(spare))
-        return row, self._heard
-
-    def _pack(self, values: dict[int, float]) -> bytes:
-        return array("d", [values[column] for column in range(len(values))]).tobytes()
+    def _new_rows(self) -> RowBuilder:
+        held = np.frombuffer(self._live.held)
+        rows = RowBuilder(self._table, self._live.slot)
+        rows.fewest_known = LEAST_KNOWN_SHARE * np.count_nonzero(~np.isnan(held))
+        rows.seed({c: value for c, value in enumerate(held.tolist()) if not math.isnan(value)})
+        return rows

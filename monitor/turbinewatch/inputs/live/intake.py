@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from operator import itemgetter
 from struct import Struct
@@ -24,6 +24,7 @@ from turbinewatch.inputs.live.rejections import Rejections
 from turbinewatch.inputs.live.shape import Shape, compile_shape
 from turbinewatch.inputs.live.source import Source
 from turbinewatch.inputs.live.table import Table, tag_key
+from turbinewatch.inputs.live.topic import TopicPattern
 from turbinewatch.names import listing
 
 # What is remembered to save time is bounded; past these, messages take the slower way.
@@ -31,7 +32,9 @@ MOST_ROUTES = 250_000
 MOST_TAGS = 100_000
 MOST_SHAPES = 64
 _LONGEST_ROUTED_TOPIC = 256
-_LATE = "its time is not after that of a sample already scored"
+# Junk on a topic that more assets share is held against them in bunches, which bounds the work.
+MOST_BLAMED = 100
+REPEATED = "it repeats a sample that was already scored"
 
 
 class Assets(Protocol):
@@ -42,6 +45,9 @@ class Assets(Protocol):
 
     def assembler(self, asset: str, admit: bool) -> Assembler | None:
         """An asset is admitted only once it has sent a usable sample."""
+
+    def interrupt(self, asset: str, count: int, is_garbled: bool, detail: str) -> None:
+        """It sent messages of no use: garbled samples, or else only tags that no model needs."""
 
 
 class Intake:
@@ -59,6 +65,10 @@ class Intake:
         self._arrival = 0.0
         # Each tag that has been seen, with the name that the config gives it.
         self.tags: dict[str, str] = {}
+        # The assets whose samples have come on each topic.
+        self._senders: dict[bytes, set[str]] = {}
+        self._senders_left = MOST_ROUTES
+        self._pattern = TopicPattern(source.topic)
         self.forget_routes()
 
     def forget_routes(self) -> None:
@@ -67,7 +77,7 @@ class Intake:
         self._routes: dict[bytes, tuple[Assembler, Any]] = {}
         self._columns: dict[Table, dict[str, int]] = {}
         self._packers: dict[tuple[Table, int], tuple[Callable[..., bytes], Callable[..., Any]]] = {}
-        self._shapes: dict[tuple[Table, tuple[str, ...]], Shape | None] = {}
+        self._shapes: dict[tuple[Table, tuple[str, ...], str | None], Shape | None] = {}
 
     def receive(self, messages: list[Message]) -> None:
         # Arrival times always rise, also when the system clock is set back.
@@ -83,18 +93,36 @@ class Intake:
                         when, value = decode_tag(payload)
                         if when is None or 0 <= when <= latest:
                             if not assembler.add_one(when, arrival, way, value):
-                                raise RejectedError(Reason.LATE_OR_REPEATED, _LATE)
+                                raise RejectedError(Reason.LATE_OR_REPEATED, REPEATED)
                             continue
                     elif (row := way(payload)) and (row[0] is None or 0 <= row[0] <= latest):
                         if not assembler.add_row(row[0], arrival, row[1]):
-                            raise RejectedError(Reason.LATE_OR_REPEATED, _LATE)
+                            raise RejectedError(Reason.LATE_OR_REPEATED, REPEATED)
                         continue
                 arrival = self._receive_unrouted(topic, payload, bool(retained), arrival, latest)
             except RejectedError as error:
-                self._rejections.add(error.reason, topic, str(error))
+                self._reject(error, topic)
             except Exception as error:  # The broker would bring the message back after a crash.
-                self._rejections.add(Reason.INTERNAL_ERROR, topic, repr(error)[:200])
+                self._reject(RejectedError(Reason.INTERNAL_ERROR, repr(error)[:200]), topic)
         self._arrival = arrival
+
+    def _reject(self, error: RejectedError, topic: bytes, sample: Readings | None = None) -> None:
+        """Count it, and hold it against the assets that it could have come from."""
+        self._rejections.add(error.reason, topic, str(error))
+        if error.reason in (Reason.RETAINED, Reason.LATE_OR_REPEATED):
+            return
+        senders: Collection[str] = self._senders.get(topic, ())
+        is_garbled = error.reason != Reason.UNUSED
+        if sample:
+            is_garbled |= sample.asset in senders and not sample.on_change
+            senders = [sample.asset or ""]
+        elif not senders and self._pattern.names_asset:
+            match = self._pattern.match(topic.decode(errors="replace"))
+            senders, is_garbled = [match["asset"]] if match else [], False
+        share = -(-len(senders) // MOST_BLAMED) or 1
+        if self._rejections.counts[error.reason] % share == 0:
+            for asset in senders:
+                self._assets.interrupt(asset, share, is_garbled, str(error))
 
     def _receive_unrouted(
         self, topic: bytes, payload: bytes | None, retained: bool, arrival: float, latest: float
@@ -113,8 +141,10 @@ class Intake:
             try:
                 assembler = self._add(sample, arrival, latest)
             except RejectedError as error:
-                self._rejections.add(error.reason, topic, str(error))
+                self._reject(error, topic, sample)
                 continue
+            if sample.asset not in self._senders.get(topic, ()):
+                self._learn_sender(topic, sample.asset or "")
             if assembler and (decoded.format == TAG or decoded.document):
                 self._learn_route(topic, decoded, assembler)
         return arrival
@@ -141,7 +171,7 @@ class Intake:
             if isinstance(values, bytes)
             else assembler.add(sample.time, arrival, values)
         ):
-            raise RejectedError(Reason.LATE_OR_REPEATED, _LATE)
+            raise RejectedError(Reason.LATE_OR_REPEATED, REPEATED)
         return assembler
 
     def _seed(self, sample: Readings) -> None:
@@ -189,6 +219,11 @@ class Intake:
                 self.tags[key] = name
         return column
 
+    def _learn_sender(self, topic: bytes, asset: str) -> None:
+        if self._senders_left and len(topic) <= _LONGEST_ROUTED_TOPIC:
+            self._senders_left -= 1
+            self._senders.setdefault(topic, set()).add(asset)
+
     def _learn_route(self, topic: bytes, decoded: Decoded, assembler: Assembler) -> None:
         if len(self._routes) >= MOST_ROUTES or len(topic) > _LONGEST_ROUTED_TOPIC:
             return
@@ -197,21 +232,37 @@ class Intake:
         if document is None:
             self._routes[topic] = assembler, self._column(table, next(iter(sample.values)))
             return
-        if (key := (table, tuple(document))) not in self._shapes:
+        time_key = plain.time_key(document, self._source)
+        if (key := (table, tuple(document), time_key)) not in self._shapes:
             if len(document) < table.complete or len(self._shapes) >= MOST_SHAPES:
                 return
-            self._shapes[key] = self._compile(table, document)
+            self._shapes[key] = self._compile(table, document, time_key)
         if shape := self._shapes[key]:
             self._routes[topic] = assembler, shape
 
-    def _compile(self, table: Table, document: dict[str, Any]) -> Shape | None:
-        time_key = plain.time_key(document, self._source)
-        sensors = [key for key in document if key not in (time_key, self._source.asset_key)]
+    def _compile(
+        self, table: Table, document: dict[str, Any], time_key: str | None
+    ) -> Shape | None:
+        first_key = next(plain.time_keys(document, self._source), None)
+        if time_key not in (first_key, None):
+            return None
+        sensors = [key for key in document if key not in (first_key, self._source.asset_key)]
         keys = {self._column(table, key): key for key in sensors}
         keys.pop(-1, None)
         if len(keys) < table.complete or any(type(v) in (dict, list) for v in document.values()):
             return None
-        return compile_shape(list(document), [keys[i] for i in range(len(keys))], time_key)
+        shape = compile_shape(list(document), [keys[i] for i in range(len(keys))], first_key)
+        return shape if first_key == time_key else shape and _while_undated(shape)
+
+
+def _while_undated(shape: Shape) -> Shape:
+    """For a key that looks like an uptime, but becomes a time when its sender's clock is set."""
+
+    def undated(payload: bytes) -> tuple[None, bytes] | None:
+        row = shape(payload)
+        return (None, row[1]) if row and not plain.is_date(row[0]) else None
+
+    return undated
 
 
 def _bad_time(when: float, now: float) -> RejectedError:

@@ -1,6 +1,7 @@
 """What every decoder yields, and the reasons why a message can yield nothing."""
 
 import math
+import time as clock
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -87,11 +88,18 @@ def seconds(stamp: object) -> float | None:
         return stamp / epoch_divisor(stamp)
     try:
         if isinstance(stamp, str) and not stamp.replace(".", "", 1).isdigit():
-            return datetime.fromisoformat(stamp.strip()).timestamp()
+            moment = datetime.fromisoformat(stamp.strip())
+            return moment.timestamp() if moment.tzinfo else _local_seconds(moment)
     except (ValueError, OverflowError, OSError):
         return math.nan
     epoch = math.nan if isinstance(stamp, bool) else number(stamp)
     return epoch / epoch_divisor(epoch)
+
+
+def _local_seconds(moment: datetime) -> float:
+    """In the hour that daylight saving repeats, a time belongs to the pass that is nearer."""
+    first, second = moment.timestamp(), moment.replace(fold=1).timestamp()
+    return second if first < second and clock.time() > (first + second) / 2 else first
 
 
 def text(value: object) -> str | None:

@@ -21,8 +21,8 @@ class Rejections:
         self.examples: dict[str, str] = {}
         self._logged_at = dict.fromkeys(Reason, -math.inf)
 
-    def add(self, reason: Reason, topic: bytes, detail: str) -> None:
-        self.counts[reason] += 1
+    def add(self, reason: Reason, topic: bytes, detail: str, count: int = 1) -> None:
+        self.counts[reason] += count
         if (now := time.monotonic()) - self._logged_at[reason] < SECONDS_BETWEEN_LINES:
             return
         self._logged_at[reason] = now

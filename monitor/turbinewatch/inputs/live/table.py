@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from turbinewatch.arrays import Floats, Ints
 from turbinewatch.names import name_key
-
-if TYPE_CHECKING:
-    from turbinewatch.inputs.live.assembler import Assembler
 
 MOST_COLUMNS = 2000
 # An incomplete row is closed after its asset has been quiet for this many sweeps.
@@ -21,6 +18,14 @@ QUIET_SWEEPS = 4
 def tag_key(tag: str) -> str:
     """A level of a topic and a level of nesting are the same thing."""
     return name_key(tag).replace("/", ".")
+
+
+class OpenRow(Protocol):
+    """Readings that wait for others, and are given up on when their asset falls quiet."""
+
+    quiet_sweeps: int
+
+    def close(self) -> None: ...
 
 
 class Table:
@@ -42,7 +47,7 @@ class Table:
         self._columns = {tag_key(name): i for i, name in enumerate(sensors)}
         # Slot, time, and readings packed as doubles.
         self.ready: list[tuple[int, float, bytes]] = []
-        self.open: set[Assembler] = set()
+        self.open: set[OpenRow] = set()
         self._swept_at = 0.0
 
     def column(self, tag: str) -> int:
@@ -52,14 +57,14 @@ class Table:
     def close_quiet_rows(self, now: float) -> None:
         if now - self._swept_at >= SWEEP_SECONDS:
             self._swept_at = now
-            for assembler in list(self.open):
-                assembler.quiet_sweeps += 1
-                if assembler.quiet_sweeps > QUIET_SWEEPS:
-                    assembler.close()
+            for row in list(self.open):
+                row.quiet_sweeps += 1
+                if row.quiet_sweeps > QUIET_SWEEPS:
+                    row.close()
 
     def close_all_rows(self) -> None:
-        for assembler in list(self.open):
-            assembler.close()
+        for row in list(self.open):
+            row.close()
 
     def take(self) -> tuple[Ints, Floats, Floats]:
         """Slots, times and readings of the ready rows, of which there must be some."""

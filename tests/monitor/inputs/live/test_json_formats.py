@@ -46,11 +46,11 @@ def test_samples_with_no_time_take_their_arrival_and_an_uptime_is_no_time():
     assert 0 < times[0] < times[1] < times[2]
 
 
-def test_future_repeated_and_late_samples_are_counted_and_stop_nothing():
+def test_future_and_repeated_samples_are_counted_and_a_late_one_is_passed_on():
     stamps = T, T + 10, "2099-01-01T00:00:00Z", T + 10, T + 5, T + 20
     bench = Bench().send(*({"timestamp": t, "rpm": 1, "oil": 2} for t in stamps))
-    assert [time for _, time, _ in bench.rows()] == [0, 10, 20]
-    assert bench.rejected == {"future": 1, "late_or_repeated": 2}
+    assert [time for _, time, _ in bench.rows()] == [0, 10, 5, 20]
+    assert bench.rejected == {"future": 1, "late_or_repeated": 1}
 
 
 def test_retained_and_empty_messages_make_no_row_and_no_asset():

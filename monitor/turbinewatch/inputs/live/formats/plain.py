@@ -17,7 +17,10 @@ from turbinewatch.inputs.live.source import Source
 
 TIME_KEY = "timestamp"
 _TIME_KEYS = (TIME_KEY, "time", "ts", "datetime", "@timestamp")
-_SPELLINGS = tuple(dict.fromkeys(f(key) for key in _TIME_KEYS for f in (str, str.title, str.upper)))
+_SPELLINGS = (
+    *dict.fromkeys(f(key) for key in _TIME_KEYS for f in (str, str.title, str.upper)),
+    *("timeStamp", "TimeStamp", "dateTime", "DateTime"),
+)
 _YEAR_2000 = 946_684_800
 
 
@@ -27,16 +30,21 @@ def decode(document: dict[str, Any], source: Source) -> Iterator[Readings]:
     yield Readings(text(rest.pop(source.asset_key, None)), time, flatten(rest))
 
 
+def time_keys(document: dict[str, Any], source: Source) -> Iterator[str]:
+    """The keys that may hold the time, likeliest first."""
+    return iter([source.time_key]) if source.time_key else filter(document.__contains__, _SPELLINGS)
+
+
 def time_key(document: dict[str, Any], source: Source) -> str | None:
-    if source.time_key:
-        return source.time_key
-    for key in (*_SPELLINGS, "timeStamp", "TimeStamp", "dateTime", "DateTime"):
+    for key in time_keys(document, source):
         # Under its other names it might be an uptime or a time of day.
-        if key in document and (
-            key.lower() == TIME_KEY or (seconds(document[key]) or 0) > _YEAR_2000
-        ):
+        if source.time_key or key.lower() == TIME_KEY or is_date(seconds(document[key])):
             return key
     return None
+
+
+def is_date(time: float | None) -> bool:
+    return time is not None and time > _YEAR_2000
 
 
 def flatten(node: dict[str, Any], depth: int = 1) -> dict[str, float]:
