@@ -17,6 +17,8 @@ from turbinewatch.engine.steps import Stamps
 REMEMBERED_SAMPLES = 192
 REMEMBERED_GAPS = 8
 SAMPLES_BETWEEN_ESTIMATES = 32
+# A pause that comes once in more samples than this is an outage, and no part of the rhythm.
+LONGEST_BURST = 12
 # Times in whole seconds make a steady feed look uneven by this much.
 JITTER_SECONDS = 2.0
 # Samples that are too old to look up are a resend if they come in a rush, and a clock that was set
@@ -242,8 +244,10 @@ def _estimate_intervals(lines: Timelines, slots: Ints) -> None:
     # A step back says nothing of the pace, and nor do the steps to and from it.
     is_back = np.pad(intervals < 0, [(0, 0), (1, 1)])
     counts = (intervals >= 0) & ~is_back[:, :-2] & ~is_back[:, 2:]
-    # Without the longest, so that one outage does not excuse the next.
-    intervals = np.sort(np.where(counts, intervals, 0.0))[:, :-1]
+    intervals = np.sort(np.where(counts, intervals, 0.0))
+    # Without the longest few, so that outages do not excuse the next.
+    moves = np.count_nonzero(intervals, axis=1)
+    intervals[np.arange(intervals.shape[1])[::-1] <= moves[:, None] // LONGEST_BURST] = 0.0
     elapsed = intervals.cumsum(axis=1)
     known = elapsed[:, -1] > 0
     slots, intervals, elapsed = slots[known], intervals[known], elapsed[known]
@@ -253,9 +257,9 @@ def _estimate_intervals(lines: Timelines, slots: Ints) -> None:
     )
     lines.interval[slots] = usual
     # One missing sample is a gap in a steady feed, but not in one that reports on change.
-    slack = np.maximum(usual / 2, JITTER_SECONDS) + 8 * (usual - lower)
+    slack = np.maximum(usual / 2, JITTER_SECONDS) + 12 * (usual - lower)
     lines.longest_interval[slots] = usual + slack
-    lines.spacing[slots] = elapsed[:, -1] / (counts[known].sum(axis=1) - 1)
+    lines.spacing[slots] = usual * moves[known] / counts[known].sum(axis=1)
 
 
 def _fingerprints(readings: Floats) -> Ints:

@@ -49,9 +49,8 @@ class Gateway:
         if trouble in ("outage", "forwarded", "swap"):
             return []
         if trouble == "junk":
-            return [
-                (f"plant/{self.rows.assets[self.rows.slots[0]]}/telemetry", chance.choice(JUNK))
-            ]
+            ((topic, _),) = payloads(self.rows[:1])
+            return [(topic, chance.choice(JUNK))]
         if trouble == "stuck" and self.sent:
             last = self.sent[-1][0]
             return payloads(self.rows[last : last + 1], now + shift - self.rows.times[last])
@@ -86,7 +85,7 @@ def test_never_normal_while_blind_and_no_lasting_fault_without_its_alarm(
             column(rows, sensor)[onset:] += FAULTY_SENSORS[sensor]
             faults[name] = sensor, onset
         gateways[name] = Gateway(rows, random.Random(chance.random()))
-    core = start(history, {"fleet": model, "other": other_model}, assets=["spare"])
+    core = start(history, {"fleet": model, "other": other_model}, assets=[*gateways, "spare"])
     queued, broker_is_back, rows_normal = [], 0, 0
 
     for row, now in enumerate(history.times[::3]):

@@ -48,9 +48,9 @@ def test_a_gateway_that_sends_in_batches_or_bursts_is_not_silent_between_them(st
     assert core.shows() == "no_data: silent"
 
 
-def test_one_outage_does_not_excuse_the_next(start, later):
+def test_outages_do_not_excuse_the_next(start, later):
     core = start(history := every(10, later(900)))
-    core.play(history[np.r_[:70, 800:805]])
+    core.play(history[np.r_[:70, 300:320, 550:570, 800:805]])
     core.wait(61)
     assert core.shows() == "no_data: silent"
 
