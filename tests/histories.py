@@ -1,5 +1,6 @@
 """Reading and bending histories, and finding rows in their backtests."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,11 @@ def fit(history, **choices):
 
 def column(history, name):
     return history.readings[:, history.sensors.index(name)]
+
+
+def up_to_now(history):
+    """Dated so that it ends now, as live samples are."""
+    return replace(history, times=history.times + round(time.time() - history.times.max()))
 
 
 def with_column(history, name, values):

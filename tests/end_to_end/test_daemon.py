@@ -1,6 +1,7 @@
 import csv
 import os
 import resource
+import signal
 import socket
 import subprocess
 from dataclasses import replace
@@ -9,6 +10,7 @@ import pytest
 
 import support
 import telemetry
+from histories import up_to_now
 from support import eventually, turbinewatch
 from turbinewatch.simulation.plant import Fault
 
@@ -78,6 +80,48 @@ def test_it_alarms_on_a_full_disk_and_catches_up_afterwards(
         eventually(lambda: daemon.alarms() == alarms_of(history))
 
 
+def test_a_stop_that_loses_an_alarm_says_so(history, model_file, broker, tmp_path):
+    with support.daemon(tmp_path, "--model", model_file, "--broker", broker) as daemon:
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        telemetry.publish(broker, telemetry.messages(history[:300]))
+        eventually(lambda: daemon.value("alarm"))
+    assert daemon.process.returncode == 1
+
+
+def test_a_reload_during_start_up_waits_for_its_turn(model_file, tmp_path):
+    # Opening a pipe blocks, so the daemon is held in the middle of its start.
+    os.mkfifo(config := tmp_path / "config.toml")
+    command = [*support.COMMAND, "run", "--config", config, "--model", model_file]
+    command += ["--state-dir", tmp_path / "state", "--listen", f"127.0.0.1:{support.free_port()}"]
+    settings = f'broker = "127.0.0.1:{support.free_port()}"'
+    with support.running(command, log := tmp_path / "daemon.log") as process:
+        with config.open("w") as stream:
+            process.send_signal(signal.SIGHUP)
+            config.unlink()
+            config.write_text(settings)
+            stream.write(settings)
+        eventually(lambda: "reloaded" in log.read_text() or process.poll())
+    assert process.returncode == 0
+
+
+def test_samples_that_the_broker_drops_are_counted_and_logged(later, model_file, program, tmp_path):
+    messages = telemetry.messages(up_to_now(later(1300)))
+    stock = "allow_anonymous true\nmax_queued_messages 1000"
+    with support.mosquitto(program("mosquitto"), tmp_path, settings=stock) as broker:
+        arguments = "--model", model_file, "--broker", broker
+        with support.daemon(tmp_path, *arguments):
+            pass
+        telemetry.publish(broker, messages[:-1])
+        with support.daemon(tmp_path, *arguments) as daemon:
+            daemon.wait_for_samples(1000)
+            assert (daemon.state("gt1"), daemon.value("overdue")) == ("behind", 1)
+            telemetry.publish(broker, messages[-1:])
+            eventually(lambda: daemon.value("gaps_total") == 1)
+            lost = 1300 - daemon.value("samples_scored_total")
+            assert daemon.value("gap_seconds_total") == lost * 600 > 0
+            assert "gap in the samples of gt1" in daemon.log
+
+
 def test_slow_http_clients_stall_nothing(history, model_file, broker, tmp_path):
     with support.daemon(tmp_path, "--model", model_file, "--broker", broker) as daemon:
         port = int(daemon.address.split(":")[1])
@@ -108,7 +152,7 @@ def test_the_watchdog_is_fed_with_no_broker(model_file, tmp_path, monkeypatch):
 
 def test_the_status_page_and_awkward_names(history, model_file, broker, browser, program, tmp_path):
     name = f"{AWKWARD}\nnext"
-    history = replace(history[:300], assets=["sound", name])
+    history = up_to_now(replace(history[:300], assets=["sound", name]))
     config = tmp_path / "config.toml"
     config.write_text('topic = "#"\nassets = ["silent"]\n')
     arguments = "--config", config, "--model", model_file, "--broker", broker

@@ -8,6 +8,7 @@ import pytest
 
 import support
 import telemetry
+from histories import up_to_now
 from support import eventually, turbinewatch
 from turbinewatch.model.file import deploy_marker
 from turbinewatch.simulation.plant import Fault
@@ -86,7 +87,7 @@ def test_what_is_bad_is_refused_and_the_old_keeps_running(
         return done.stderr
 
     assert "no telemetry" in refusal("deploy", folder / "fewer")
-    messages = telemetry.messages(later(20))
+    messages = telemetry.messages(up_to_now(later(20)))
     telemetry.publish(broker, messages[:10])
     daemon.wait_for_samples(10)
     assert "lacks absent" in refusal("deploy", folder / "other")
@@ -108,6 +109,22 @@ def test_what_is_bad_is_refused_and_the_old_keeps_running(
     telemetry.publish(broker, messages[10:])
     daemon.wait_for_samples(20)
     assert (running(daemon), daemon.state("gt1")) == ([model.version], "normal")
+
+
+@pytest.mark.parametrize(
+    ("asset", "is_replaced"),
+    [("gt1", True), ("odd[1]", True), ("typo", False), ("wt1", False), ("twin1", False)],
+)
+def test_a_deploy_for_one_asset_replaces_no_others_model(model_file, tmp_path, asset, is_replaced):
+    files = {"gt1": "a", "odd[[]1]": "b", "wt*": "c", "twin1": "d", "twin2": "./d"}
+    lines = [f'"{pattern}" = "{file}"' for pattern, file in files.items()]
+    config = tmp_path / "config.toml"
+    config.write_text("\n".join(['model = "fleet"', "[asset_models]", *lines]))
+    flags = "--config", config, "--listen", f"127.0.0.1:{support.free_port()}", "--force"
+    done = turbinewatch("deploy", model_file, "--asset", asset, *flags, check=False)
+    written = [name for name in ("fleet", *"abcd") if (tmp_path / name).exists()]
+    assert (done.returncode == 0, len(written)) == (is_replaced, is_replaced)
+    assert is_replaced or "has no model file of its own" in done.stderr
 
 
 def test_assets_get_their_own_models_and_can_be_retired(service, candidates, later, broker):

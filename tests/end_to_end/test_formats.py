@@ -9,6 +9,7 @@ import pytest
 
 import support
 import telemetry
+from histories import up_to_now
 from support import eventually, turbinewatch
 from turbinewatch.inputs.files.reader import read_history
 from turbinewatch.inputs.instants import iso_instant
@@ -49,7 +50,7 @@ def test_probe_finds_the_format_and_its_config_gives_the_backtests_alarms(
         assert len(expected) == 1
         eventually(lambda: daemon.alarms() == expected)
         assert daemon.value("samples_scored_total") == len(history)
-        assert [daemon.state(asset) for asset in history.assets] == ["normal", "alarm"]
+        assert [daemon.state(asset) for asset in history.assets] == ["behind", "alarm"]
 
 
 def test_a_killed_recording_is_history_and_can_be_continued(history, broker, tmp_path):
@@ -75,7 +76,7 @@ def test_a_killed_recording_is_history_and_can_be_continued(history, broker, tmp
 def test_two_sources_with_their_own_names_and_one_of_them_lost(
     history, model_file, broker, program, tmp_path
 ):
-    first, second = history[history.slots == 0][:5], history[history.slots == 1][:5]
+    first, second = (up_to_now(history[history.slots == slot][:5]) for slot in (0, 1))
     renamed = [(t.replace("speed", "N1"), p) for t, p in telemetry.messages(second, telemetry.TAGS)]
     config, port = tmp_path / "config.toml", support.free_port()
     config.write_text(

@@ -178,17 +178,15 @@ class Timeline:
         in_gaps = np.flatnonzero((gaps[:, 0] < time) & (time < gaps[:, 1])).tolist()
         if doubts is not None and not self._is_new(row, bool(in_gaps), doubts, now):
             return
-        if (distance := abs(time - lines.last[slot])) == 0:
+        last, was_late = float(lines.last[slot]), lines.was_late[slot]
+        if time == last:
             # Samples that share a time are spread over the interval that follows it.
             spacing = lines.spacing[slot]
             shared = np.count_nonzero(lines.times[slot] == time)
             elapsed = spacing if shared * spacing < 0.95 * lines.interval[slot] else 0.0
         else:
-            elapsed = distance
-            if not (lines.was_late[slot] and distance <= longest < np.inf):
-                elapsed = _leap(lines.interval[slot])
-            if lines.was_late[slot] and time - lines.last[slot] > longest and not in_gaps:
-                self.gaps.append(Gap(slot, lines.last[slot], time))
+            follows_on = was_late and abs(time - last) <= longest < np.inf
+            elapsed = abs(time - last) if follows_on else _leap(lines.interval[slot])
             lines.was_late[slot] = True
         self._samples.clock[row] = lines.clock[slot] = lines.clock[slot] + max(elapsed, _TICK)
         lines.last[slot], at = time, (slot, lines.count[slot] % REMEMBERED_SAMPLES)
@@ -201,7 +199,11 @@ class Timeline:
             gaps[index] = time, end
             if index and time - start > longest:
                 self._open_gap(slot, start, time)
-            self._samples.stamps.fills_gap[row] = index > 0
+        self._samples.stamps.fills_gap[row] = fills_gap = any(in_gaps)
+        # A clock that was set back has outages of its own.
+        if was_late and time - last > longest and not fills_gap:
+            self.gaps.append(gap := Gap(slot, last, time))
+            self._open_gap(*gap)
 
     def _is_new(self, row: int, is_in_gap: bool, doubts: dict[int, Doubt], now: float) -> bool:
         lines, slot, time = self._lines, int(self._slots[row]), float(self._times[row])
@@ -257,7 +259,7 @@ def _estimate_intervals(lines: Timelines, slots: Ints) -> None:
     )
     lines.interval[slots] = usual
     # One missing sample is a gap in a steady feed, but not in one that reports on change.
-    slack = np.maximum(usual / 2, JITTER_SECONDS) + 12 * (usual - lower)
+    slack = np.maximum(usual / 2, JITTER_SECONDS) + 16 * (usual - lower)
     lines.longest_interval[slots] = usual + slack
     lines.spacing[slots] = usual * moves[known] / counts[known].sum(axis=1)
 

@@ -63,6 +63,14 @@ def test_a_set_back_past_all_that_is_remembered_is_told_from_a_resend_by_its_pac
     assert core.rejected == {"late_or_repeated": len(first) + 1}
 
 
+def test_a_clock_that_was_set_back_has_backlogs_too(start, later):
+    core = start(history := later(600))
+    core.receive(payloads(history[:400]), at=history.times[399])
+    core.play(history[np.r_[400:450, 599]], -3 * 86400)
+    core.receive(payloads(history[460:599], -3 * 86400))
+    assert (core.monitor.samples_scored, core.status().gaps) == (400 + 51 + 139, 1)
+
+
 def by_tag(history, shift=0.0):
     return sorted(tags(history, shift), key=lambda message: message[0])
 
