@@ -39,8 +39,8 @@ class Core:
         """One turn of the main loop."""
         self.now = max(self.now, at or 0)
         self.intake.receive([(topic.encode(), payload, 0) for topic, payload in messages])
-        self.monitor.follow_sources(set() if self.is_connected else {self.monitor.source})
         self.monitor.score_ready()
+        self.monitor.follow_sources(set() if self.is_connected else {self.monitor.source})
         self.monitor.commit()
         assert "internal_error" not in self.rejected, self.monitor.rejections.examples
 

@@ -1,7 +1,6 @@
 """Every asset, in the fleet of its model: from a restart, through swaps of models, to the log."""
 
 import logging
-import math
 import threading
 import time
 from collections import defaultdict
@@ -44,7 +43,8 @@ class Monitor:
         self.source = ""
         # Held while anything that a snapshot reads is changing.
         self.lock = threading.Lock()
-        # By source: when it was last seen to be lost, or infinity while it is.
+        # The sources that are lost, and when each source's last loss began.
+        self._lost: set[str] = set()
         self._lost_at: dict[str, float] = {}
         self.apply(config, models)
         alarm_log.journal.clear()
@@ -76,12 +76,13 @@ class Monitor:
             self._journal_is_stale = True
 
     def follow_sources(self, lost: set[str]) -> None:
-        for source in lost | {source for source, at in self._lost_at.items() if at == math.inf}:
-            self._lost_at[source] = math.inf if source in lost else time.monotonic()
+        self._lost_at |= dict.fromkeys(lost - self._lost, time.monotonic())
+        self._lost = lost
 
     def has_lost(self, sources: frozenset[str], heard_at: float) -> bool:
-        """Whether one of them is lost, or has been since then."""
-        return any(self._lost_at.get(source, -math.inf) > heard_at for source in sources)
+        """Whether one of them is lost, or has been since the asset was heard."""
+        losses = (self._lost_at[source] for source in sources if source in self._lost_at)
+        return not self._lost.isdisjoint(sources) or any(at >= heard_at for at in losses)
 
     def table(self, asset: str) -> Table:
         if known := self.assets.get(asset):

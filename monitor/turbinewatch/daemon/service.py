@@ -112,8 +112,8 @@ class Service:
     def _tick(self) -> None:
         monitor = self._monitor
         self._feeds.receive()
-        monitor.follow_sources(self._feeds.lost)
         monitor.score_ready()
+        monitor.follow_sources(self._feeds.lost)
         monitor.commit()
         self._feeds.acknowledge()
         self._ticked_at = now = time.monotonic()

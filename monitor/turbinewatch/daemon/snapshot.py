@@ -59,7 +59,7 @@ def _by_arrivals(monitor: Monitor, fleet: Fleet, now: Moment) -> Iterator[AssetS
             *(asset.gaps, asset.gap_seconds),
         )
         silence = now.monotonic - heard_at
-        if asset.sources and monitor.has_lost(asset.sources, heard_at):
+        if monitor.has_lost(asset.sources, heard_at):
             status.cause = Cause.SOURCE_LOST
         elif not asset.assembler.alive:
             status.cause = Cause.DIED

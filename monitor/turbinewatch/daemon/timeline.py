@@ -217,11 +217,19 @@ class Timeline:
         if (doubt := doubts.get(slot)) is None or doubt.count_then != count or time < doubt.time:
             doubts[slot] = Doubt(time, now, count)
             # Right after a remembered sample, this one would have been remembered too.
-            return bool(((ages > 0) & (ages <= lines.longest_interval[slot])).any())
+            is_remembered = ((ages > 0) & (ages <= lines.longest_interval[slot])).any()
+            return bool(is_remembered) or self._runs_on_from_set_back(slot, time)
         needed = max(OWN_PACE * (time - doubt.time), PACE_SECONDS)
         if needed > max(now - doubt.arrival, PACE_SECONDS):
             doubts[slot] = Doubt(time, now, count)
         return time > doubt.time and now - doubt.arrival >= needed
+
+    def _runs_on_from_set_back(self, slot: int, time: float) -> bool:
+        """Whether it follows two samples in order that lay where others had been."""
+        lines = self._lines
+        before, last = lines.times[slot, (lines.count[slot] - [2, 1]) % REMEMBERED_SAMPLES]
+        is_set_back = lines.was_late[slot] and last not in lines.gaps[slot, 1:, 0]
+        return bool(is_set_back and 0 < last - before <= lines.longest_interval[slot] < time - last)
 
     def _open_gap(self, slot: int, start: float, end: float) -> None:
         """In place of the shortest, which is one that has been filled if there is any."""

@@ -129,9 +129,8 @@ def test_a_healthy_backlog_does_not_clear_an_alarm_that_came_after_it(start, lat
         (np.delete(np.arange(300.0), [50, 100, 101, 250]) * 600, 3),
         (np.floor(np.arange(300) * 1.04), 0),
         ((3600 * np.arange(100)[:, None] + [0, 5]).ravel()[1:], 0),
-        (np.random.default_rng(0).exponential(30, 300).cumsum(), 0),
     ],
-    ids=["dropped", "single samples", "whole seconds", "bursts", "on change"],
+    ids=["dropped", "single samples", "whole seconds", "bursts"],
 )
 def test_gaps_are_counted_against_the_feeds_own_rhythm(start, later, times, gaps):
     history = later(len(times))
@@ -139,6 +138,14 @@ def test_gaps_are_counted_against_the_feeds_own_rhythm(start, later, times, gaps
     core.receive(payloads(history[:40]), at=history.times[39])
     core.play(history[40:])
     assert core.status().gaps == gaps
+
+
+def test_the_silences_of_a_feed_that_reports_on_change_are_seldom_gaps(start, later):
+    history, intervals = later(1000), np.random.default_rng(0).exponential(30, 1000)
+    core = start(history := replace(history, times=history.times[0] + intervals.cumsum()))
+    for rows in np.split(np.arange(1000), 100):
+        core.receive(payloads(history[rows]), at=history.times[rows[-1]])
+    assert core.status().gaps <= 3
 
 
 @FORMS
