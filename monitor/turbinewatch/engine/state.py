@@ -11,6 +11,8 @@ from turbinewatch.engine.steps import Gathering, Stamps
 from turbinewatch.model.model import Chart, Model
 
 NOT_BLAMED = -1
+# This many runs of steps tell whether a feed comes in bursts.
+BURSTS = 3
 
 
 @dataclass
@@ -22,12 +24,14 @@ class Pacing(Columns):
     count: Ints
     # How many in a row have come one step after the one before.
     regular: Ints
-    # The count at the first step after the last gap.
+    # The count at the first step after each of the last few gaps, newest first.
     resumed_on: Ints
 
     @classmethod
     def blank(cls, assets: int) -> "Pacing":
-        return cls(np.full(assets, -np.inf), np.ones(assets), *np.zeros((3, assets), np.int64))
+        count, regular = np.zeros((2, assets), np.int64)
+        resumed_on = np.zeros((assets, BURSTS), np.int64)
+        return cls(np.full(assets, -np.inf), np.ones(assets), count, regular, resumed_on)
 
 
 @dataclass
