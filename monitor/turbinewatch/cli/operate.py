@@ -68,7 +68,8 @@ def rollback(settings: Settings, asset: str | None) -> None:
 @click.option("-o", "--output", type=PATH, help="Write them to this CSV file.")
 def alarms(settings: Settings, asset: str | None, last: int | None, output: Path | None) -> None:
     """List the daemon's alarms, oldest first."""
-    from turbinewatch.outputs.alarm_log import FILE_NAME, read_alarms
+    from turbinewatch.outputs.alarm_file import FILE_NAME
+    from turbinewatch.outputs.alarm_log import read_alarms
     from turbinewatch.outputs.alarm_table import alarm_csv, alarm_lines
 
     folder = Path(settings.read().state_dir).expanduser()

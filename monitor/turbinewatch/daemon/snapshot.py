@@ -47,6 +47,8 @@ def _by_arrivals(monitor: Monitor, fleet: Fleet, now: Moment) -> Iterator[AssetS
     arrivals, lines = fleet.arrivals[:count], fleet.timelines[:count]
     times = fleet.sample_times()
     intervals = arrivals.interval(lines.interval, now.date - times)
+    # One that has never been heard may take as long as the history's rows did.
+    intervals = np.where(np.isinf(times), lines.interval, intervals)
     patiences = np.full(count, monitor.no_data_after or patience_for(intervals))
     for asset, heard_at, time, interval, patience, has_result in zip(
         *(fleet.assets, arrivals.last.tolist(), times.tolist(), intervals.tolist()),
@@ -74,16 +76,10 @@ def _by_arrivals(monitor: Monitor, fleet: Fleet, now: Moment) -> Iterator[AssetS
             # Its last sample's own time stands in for an arrival from before the daemon started.
             own = time if time >= 0 else now.date - (now.monotonic - asset.known_since)
             status.since = now.date - silence if heard_at > -np.inf else min(own, now.date)
-            usual = monitor.no_data_after or max(patience, _first_patience(fleet, heard_at))
-            status.is_overdue = now.date - status.since > usual
+            status.is_overdue = now.date - status.since > patience
         elif status.cause:
             status.since = now.date - (now.monotonic - asset.assembler.echoes.began)
         yield status
-
-
-def _first_patience(fleet: Fleet, heard_at: float) -> float:
-    """An asset that has not been heard from yet may take as long as the history's rows did."""
-    return float(patience_for(np.array((fleet.model.card.step or 0.0) * (heard_at == -np.inf))))
 
 
 def _unusable(asset: Asset, now: Moment, is_due: bool, silence: float) -> str | None:

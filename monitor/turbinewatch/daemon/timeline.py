@@ -244,7 +244,7 @@ def _leap(interval: Floats) -> Floats:
 
 def _estimate_is_due(counted: Ints, count: Ints) -> Flags:
     every = SAMPLES_BETWEEN_ESTIMATES
-    return (counted < every) | (count // every > counted // every)
+    return (counted < every // 4) | (count // every > counted // every)
 
 
 def _estimate_intervals(lines: Timelines, slots: Ints) -> None:

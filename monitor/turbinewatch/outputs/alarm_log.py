@@ -2,74 +2,39 @@
 
 import json
 import logging
-import re
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict, fields
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import asdict
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from turbinewatch.engine.alarms import AlarmEvent
 from turbinewatch.errors import UserError
 from turbinewatch.inputs.instants import format_instant
 from turbinewatch.names import printable
+from turbinewatch.outputs.alarm_file import (
+    FILE_NAME,
+    SELECT_ALARMS,
+    alarm_of,
+    apply_changes,
+    is_disk_fault,
+    naming,
+    open_to_read,
+    open_to_write,
+)
 from turbinewatch.outputs.alarm_record import Alarm, AlarmBook
 from turbinewatch.outputs.rescue import Rescued, read_rescued, write_rescued
 
 log = logging.getLogger(__name__)
 
-FILE_NAME = "alarms.sqlite"
-FORMAT_VERSION = 2
 RETRY_SECONDS = 2.0
 # Begins the keys of the journal's entries that belong to no fleet.
 KEPT = "kept/"
-_ALARMS = """
-CREATE TABLE alarms (
-    asset TEXT NOT NULL,
-    since REAL NOT NULL,
-    raised_at REAL NOT NULL,
-    cleared_at REAL,
-    explanation TEXT NOT NULL,
-    model_version TEXT NOT NULL,
-    id INTEGER PRIMARY KEY,
-    number INTEGER NOT NULL,
-    sensors TEXT NOT NULL,
-    severity TEXT NOT NULL,
-    status TEXT NOT NULL
-);
-CREATE INDEX alarms_by_asset ON alarms (asset, raised_at);
-"""
-# What brings a log of each earlier format up to date. Format 0 is an empty file.
-_MIGRATIONS = {
-    0: f"""
-CREATE TABLE identity (name TEXT NOT NULL);
-CREATE TABLE assets (name TEXT PRIMARY KEY);
-CREATE TABLE journal (id INTEGER PRIMARY KEY, fleet TEXT NOT NULL, entry BLOB NOT NULL);
-CREATE INDEX journal_by_fleet ON journal (fleet);
-{_ALARMS}""",
-    1: f"""
-DROP INDEX open_alarms;
-DROP INDEX alarms_by_asset;
-ALTER TABLE alarms RENAME TO format_1;
-{_ALARMS}
-INSERT INTO alarms SELECT *, rowid, row_number() OVER (PARTITION BY asset ORDER BY rowid),
-    sensors_in(explanation), 'urgent', iif(cleared_at IS NULL, 'raised', 'cleared') FROM format_1;
-DROP TABLE format_1;
-""",
-}
-# Format 1 named sensors only in words, such as "oil 70 °C (expected 60), rpm 9 (expected 8)".
-_SUSPECT = re.compile(
-    r"(.+) (?:-?[\d.]+(?:e[-+]\d+)?|nan|-?inf)(?: .+)? \(expected [^ ]+$", re.DOTALL
-)
-_COLUMNS = [field.name for field in fields(Alarm)]
-_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM alarms"
-_WRITE = f"REPLACE INTO alarms ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _JOURNAL = "CREATE TABLE journal (id INTEGER PRIMARY KEY, fleet TEXT NOT NULL, entry BLOB NOT NULL)"
-_SENSORS = _COLUMNS.index("sensors")
 _KNOWN_ASSETS = """
 SELECT name, coalesce(max(number), 0), max(coalesce(cleared_at, raised_at))
 FROM assets LEFT JOIN alarms ON asset = name GROUP BY name ORDER BY assets.rowid
@@ -89,14 +54,16 @@ def read_alarms(folder: Path, asset: str | None = None, most: int = -1) -> list[
     """Newest first."""
     path = folder / FILE_NAME
     where, values = ("", ()) if asset is None else ("WHERE asset = ?", (asset,))
-    query = f"{_SELECT} {where} ORDER BY raised_at DESC, id DESC LIMIT ?"
-    with _naming(path):
+    query = f"{SELECT_ALARMS} {where} ORDER BY raised_at DESC, id DESC LIMIT ?"
+    with naming(path):
         path.stat()
-        with closing(_open_to_read(path)) as database:
-            return [_alarm(row) for row in database.execute(query, (*values, most))]
+        with closing(open_to_read(path)) as database:
+            return [alarm_of(row) for row in database.execute(query, (*values, most))]
 
 
 class AlarmLog:
+    """The daemon's side of the log, which keeps what the disk will not take yet."""
+
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
         self._database: sqlite3.Connection | None = None
@@ -106,21 +73,21 @@ class AlarmLog:
         self._is_rescued = self._rescue_is_stale = True
         self._retry_at = 0.0
         self.writable = True
-        with _naming(self._path):
+        with naming(self._path):
             self._changes = read_rescued(folder)
             try:
-                reader = self._database = self._open_to_write()
+                reader = self._database = open_to_write(self._path)
                 with reader:
-                    _apply(reader, self._changes)
+                    apply_changes(reader, self._changes)
             except sqlite3.OperationalError as error:
-                if not _is_disk_fault(error):
+                if not is_disk_fault(error):
                     raise
                 self._fail(error)
-                reader = _open_to_read(self._path)
+                reader = open_to_read(self._path)
             self.known_assets = {row[0]: Record(*row[1:]) for row in reader.execute(_KNOWN_ASSETS)}
             self._book = AlarmBook(reader.execute("SELECT max(id) FROM alarms").fetchone()[0] or 0)
-            for row in reader.execute(f"{_SELECT} WHERE cleared_at IS NULL ORDER BY id"):
-                alarm = _alarm(row)
+            for row in reader.execute(f"{SELECT_ALARMS} WHERE cleared_at IS NULL ORDER BY id"):
+                alarm = alarm_of(row)
                 self._book.open.setdefault(alarm.asset, {})[alarm.number] = alarm
             self.journal = self._read_journal(reader)
             stored = reader.execute("SELECT name FROM identity").fetchone()
@@ -173,13 +140,13 @@ class AlarmLog:
         if not (first or self._changes):
             return True
         try:
-            database = self._database = self._database or self._open_to_write()
+            database = self._database = self._database or open_to_write(self._path)
             # Only an alarm is worth waiting for the disk. The rest survives all but a power cut.
             waits = self._changes or self._unwritten
             database.execute(f"PRAGMA synchronous = {'FULL' if waits else 'NORMAL'}")
             with database:
                 database.execute("BEGIN")
-                _apply(database, self._changes)
+                apply_changes(database, self._changes)
                 for statement in chain(first, statements):
                     database.execute(*statement)
         except sqlite3.Error as error:
@@ -233,91 +200,7 @@ class AlarmLog:
             return []
         return [((key or b"").decode(errors="replace"), entry or b"") for key, entry in rows]
 
-    def _open_to_write(self) -> sqlite3.Connection:
-        with ExitStack() as unless_opened:
-            database = sqlite3.connect(self._path, timeout=0.2)
-            unless_opened.callback(database.close)
-            version = _format_version(database, self._path)
-            # Lets people query the file without holding up the daemon.
-            database.execute("PRAGMA journal_mode = WAL")
-            _migrate(database, version)
-            unless_opened.pop_all()
-        return database
-
     def _fail(self, error: sqlite3.Error) -> None:
         if self.writable:
             log.error("cannot write %s: %s; alarms are kept until it can", self._path, error)
         self.writable, self._retry_at = False, time.monotonic() + RETRY_SECONDS
-
-
-def _open_to_read(path: Path) -> sqlite3.Connection:
-    uri = path.absolute().as_uri()
-    database = sqlite3.connect(f"{uri}?mode=ro", uri=True)
-    try:
-        version = _format_version(database, path)
-    except sqlite3.OperationalError:
-        database.close()
-        # With no daemon running, reading needs a file made beside it, which the disk may refuse.
-        if (unmerged := path.with_name(f"{path.name}-wal")).exists() and unmerged.stat().st_size:
-            # A reader that has the log to itself does without, and still sees the newest changes.
-            with closing(sqlite3.connect(f"{uri}?mode=rw", uri=True)) as alone:
-                alone.execute("PRAGMA locking_mode = EXCLUSIVE")
-                alone.execute("PRAGMA user_version")
-                alone.backup(database := sqlite3.connect(":memory:"))
-        else:
-            database = sqlite3.connect(f"{uri}?immutable=1", uri=True)
-        version = _format_version(database, path)
-    if (rescued := read_rescued(path.parent)) or version < FORMAT_VERSION:
-        with closing(database) as stored:
-            stored.backup(database := sqlite3.connect(":memory:"))
-        _migrate(database, version)
-        _apply(database, rescued)
-    return database
-
-
-def _apply(database: sqlite3.Connection, changes: Rescued) -> None:
-    database.executemany("INSERT OR IGNORE INTO assets VALUES (?)", zip(changes.assets))
-    database.executemany(_WRITE, ([row[c] for c in _COLUMNS] for row in changes.alarms))
-
-
-def _migrate(database: sqlite3.Connection, version: int) -> None:
-    """All or nothing."""
-    if version < FORMAT_VERSION:
-        database.create_function("sensors_in", 1, _sensors_in)
-        with database:
-            script = f"BEGIN; {_MIGRATIONS[version]} PRAGMA user_version = {FORMAT_VERSION};"
-            database.executescript(script)
-
-
-def _sensors_in(explanation: str) -> str:
-    suspects = re.split(r"(?<=\d)\)(?:, |; likely fault: .*|$)", explanation, flags=re.DOTALL)
-    return json.dumps([found[1] for text in suspects if (found := _SUSPECT.match(text))])
-
-
-def _alarm(row: tuple[Any, ...]) -> Alarm:
-    values = list(row)
-    values[_SENSORS] = tuple(json.loads(row[_SENSORS]))
-    return Alarm(*values)
-
-
-def _format_version(database: sqlite3.Connection, path: Path) -> int:
-    version: int = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
-        raise UserError(
-            f"{path} has format {version}, and this release reads up to format {FORMAT_VERSION}; "
-            "upgrade turbinewatch"
-        )
-    return version
-
-
-def _is_disk_fault(error: sqlite3.Error) -> bool:
-    return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, sqlite3.Error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise UserError(f"cannot open {path}: {cause}") from error

@@ -10,7 +10,7 @@ import pytest
 from core import payloads
 from histories import fit
 from turbinewatch.errors import UserError
-from turbinewatch.outputs.alarm_log import FILE_NAME
+from turbinewatch.outputs.alarm_file import FILE_NAME
 from turbinewatch.outputs.backtest import run_backtest
 from turbinewatch.simulation.plant import Fault
 

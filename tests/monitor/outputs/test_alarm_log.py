@@ -9,7 +9,8 @@ import pytest
 from turbinewatch.engine.alarms import AlarmEvent, Change
 from turbinewatch.engine.explanation import Explanation, Suspect
 from turbinewatch.errors import UserError
-from turbinewatch.outputs.alarm_log import FILE_NAME, AlarmLog, Record, read_alarms
+from turbinewatch.outputs.alarm_file import FILE_NAME
+from turbinewatch.outputs.alarm_log import AlarmLog, Record, read_alarms
 from turbinewatch.outputs.alarm_record import Alarm
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from turbinewatch.errors import UserError
+from turbinewatch.inputs.files.coarse_times import spread_coarse_times
 from turbinewatch.inputs.files.joining import join_tables
 from turbinewatch.inputs.files.read_options import NO_COLUMN, ReadOptions
 from turbinewatch.inputs.files.table import Table, read_table
@@ -41,7 +42,7 @@ def read_history(
         raise UserError(f"{paths[0]}: has a header but no rows")
     _require_alike(tables)
     _spell_alike(tables)
-    history = join_tables(tables, _asset_names(tables, options), options)
+    history = spread_coarse_times(join_tables(tables, _asset_names(tables, options), options))
     notes = _notes(tables) + history.notes
     notes += [f"no rows in {listing(empty)}"] * bool(empty)
     left_out = {name: why for table in tables for name, why in table.left_out.items()}
