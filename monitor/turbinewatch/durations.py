@@ -16,6 +16,6 @@ def parse_duration(text: str) -> float:
     return float(match[1]) * UNITS[unit]
 
 
-def format_duration(seconds: float) -> str:
+def format_duration(seconds: float, digits: int = 4) -> str:
     unit = next((unit for unit, size in UNITS.items() if seconds >= size), "s")
-    return f"{seconds / UNITS[unit]:.4g} {unit}"
+    return f"{float(f'{seconds / UNITS[unit]:.{digits}g}'):g} {unit}"

@@ -76,7 +76,7 @@ def _render(template: str, **values: object) -> str:
     templates = templates_of(__package__)
     templates.filters["instant"] = format_instant
     templates.filters["reason"] = _reason
-    templates.filters["age"] = lambda since: format_duration(round(max(time.time() - since, 0)))
+    templates.filters["age"] = lambda since: format_duration(max(time.time() - since, 1), 2)
     return templates.get_template(template).render(**values)
 
 
