@@ -8,13 +8,20 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from turbinewatch.inputs.live.decoder import SPARKPLUG, SPARKPLUG_PREFIX, Decoder
+from turbinewatch.inputs.live.decoder import SPARKPLUG, Decoder
 from turbinewatch.inputs.live.formats import tag
 from turbinewatch.inputs.live.formats.json_text import parse_json
 from turbinewatch.inputs.live.packets import Message
 from turbinewatch.inputs.live.readings import RejectedError
 from turbinewatch.inputs.live.source import Source
-from turbinewatch.inputs.live.topic import ASSET, SENSOR, TopicPattern
+from turbinewatch.inputs.live.topic import (
+    ASSET,
+    CERTIFICATES,
+    SENSOR,
+    SPARKPLUG_PREFIX,
+    SPARKPLUG_PREFIXES,
+    TopicPattern,
+)
 
 MOST_STREAMS = 10
 _SINGLE_VALUE = frozenset([SENSOR])
@@ -38,20 +45,30 @@ class Stream:
 
 def survey(messages: list[Message], source: Source) -> list[Stream]:
     """A source whose topic has a placeholder is taken at its word."""
-    given = TopicPattern(source.topic)
+    given, messages = TopicPattern(source.topic), _births_first(messages)
     patterns = [source.topic] if given.names_asset or given.names_sensor else _patterns(messages)
     streams = []
     for pattern in patterns:
-        match, decode = TopicPattern(pattern).match, _decoder(replace(source, topic=pattern))
+        compiled, decode = TopicPattern(pattern), _decoder(replace(source, topic=pattern))
         stream, rest = Stream(pattern), []
         for message in messages:
-            if match(message[0].decode(errors="replace")):
+            topic = message[0].decode(errors="replace")
+            # The topics of a pattern that was worked out are known, but for Sparkplug's dot.
+            may_be_split = pattern == source.topic or topic.startswith(SPARKPLUG_PREFIXES)
+            if compiled.match(topic) or (may_be_split and compiled.with_dots(topic)):
                 _observe(stream, decode, message)
             else:
                 rest.append(message)
         messages = rest
         streams.append(stream)
     return [stream for stream in streams if stream.topics]
+
+
+def _births_first(messages: list[Message]) -> list[Message]:
+    """A broker's copies of births, as retained births ahead of any data that came sooner."""
+    prefix = CERTIFICATES.encode()
+    births = [(t.removeprefix(prefix), body, 1) for t, body, _ in messages if t.startswith(prefix)]
+    return [*births, *(message for message in messages if not message[0].startswith(prefix))]
 
 
 def _decoder(source: Source) -> Decoder:
@@ -63,10 +80,10 @@ def _observe(stream: Stream, decode: Decoder, message: Message) -> None:
     topic, payload, retained = message
     stream.topics.add(topic)
     stream.fresh_messages += not retained
-    if topic.startswith(SPARKPLUG_PREFIX.encode()):
+    if (name := topic.decode(errors="replace")).startswith(SPARKPLUG_PREFIXES):
         stream.formats.add(SPARKPLUG)
     try:
-        decoded = decode(topic.decode(errors="replace"), payload or b"")
+        decoded = decode(name, payload or b"", bool(retained))
     except RejectedError as error:
         stream.problems[error.reason] = str(error)
         return
@@ -83,7 +100,7 @@ def _patterns(messages: list[Message]) -> Iterator[str]:
     decode, sparkplug = _decoder(Source(topic="#")), False
     for raw, payload, _ in messages:
         topic = raw.decode(errors="replace")
-        if topic.startswith(SPARKPLUG_PREFIX):
+        if topic.startswith(SPARKPLUG_PREFIXES):
             sparkplug = True
         elif payload and not set(topic) & set("{}"):
             levels = tuple(topic.split("/"))
