@@ -21,6 +21,8 @@ _NOT_NOW = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
 class BulkSocket:
+    """Stands in for paho's socket: messages come from `read_messages`, the rest from `recv`."""
+
     def __init__(self, connection: socket.socket, has_properties: bool) -> None:
         self._connection = connection
         self._has_properties = has_properties
@@ -134,7 +136,13 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
 
 
 class BulkClient(Client):
+    """A paho client that reads through a `BulkSocket`."""
+
     bulk: BulkSocket
+
+    def adopt_keepalive(self, seconds: int) -> None:
+        """A broker may set its own, and hangs up if it is not kept. paho 2.1 ignores it."""
+        self._keepalive = seconds
 
     # Private to paho, which is why its version is capped.
     def _create_socket(self) -> Any:

@@ -16,16 +16,17 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from turbinewatch.errors import UserError
+from turbinewatch.inputs.live.answers import Answers
+from turbinewatch.inputs.live.filters import Filters
 from turbinewatch.inputs.live.packets import BulkClient, Message
+from turbinewatch.inputs.live.session import SESSION_SECONDS, Session
 from turbinewatch.inputs.live.source import Source
-from turbinewatch.inputs.live.topic import TopicPattern
 
 log = logging.getLogger(__name__)
 
 KEEPALIVE_SECONDS = 15
 CONNECT_TIMEOUT_SECONDS = 5.0
 RETRY_SECONDS = (0.1, 5.0)
-SESSION_SECONDS = 7 * 86400
 MOST_IN_FLIGHT = 8192
 # A batch costs about as much as a single sample, so samples gather for this long.
 TICK_SECONDS = 0.08
@@ -33,12 +34,22 @@ _SMALLEST_WINDOW = 10
 
 
 class Subscription:
-    def __init__(self, source: Source, session: str = "") -> None:
-        """With a `session` id, the broker keeps messages while this program is away."""
+    """The connection to one source's broker, kept up for as long as `read` is called."""
+
+    def __init__(self, source: Source, session: Session | None = None, clean: bool = False) -> None:
+        """With a `session`, the broker keeps messages while this program is away.
+
+        A retired one is only read. With `clean`, the broker discards it.
+        """
         self.source = source
-        self.filter = TopicPattern(source.topic).filter
-        self._session = session
+        self.session = session or Session(topic=source.topic)
+        self._clean = clean or session is None
+        self.filters = Filters(self.session)
+        self.answers = Answers(str(source.address), self.session)
+        # Whether the broker has accepted the connection and answered about its filters.
         self.subscribed = False
+        # Counts the connections: messages may have been missed before each.
+        self.connections = 0
         # Why it is not subscribed, once that is known.
         self.trouble = ""
         # Whether the broker has more to send as soon as the last messages are acknowledged.
@@ -79,11 +90,20 @@ class Subscription:
             client.loop_read()
         client.loop_write()
         client.loop_misc()
-        if not self._answered and time.monotonic() > self._answer_due:
+        is_overdue = time.monotonic() > self._answer_due
+        if not self._answered and is_overdue:
             client.disconnect()
         if client.socket() is None:
             self._lost(client.bulk.failure)
+        is_granted = self.answers.qos is not None and (is_overdue or not self.filters.awaits_extras)
+        if is_granted and not self.subscribed:
+            self._ready()
+            self.answers.subscribed(self.filters.main)
         return messages
+
+    def drop_former_filters(self, have_delivered: bool) -> None:
+        if self._client and self.subscribed:
+            self.filters.drop_former(self._client, have_delivered or self.pressed)
 
     def acknowledge(self) -> None:
         if self._client:
@@ -96,9 +116,12 @@ class Subscription:
     def fileno(self) -> int:
         return self._client.bulk.fileno() if self._client else -1
 
-    def close(self) -> None:
+    def close(self, ending_session: bool = False) -> None:
+        """Only MQTT 5 can end a session on leaving."""
         if self._client:
-            self._client.disconnect()
+            properties = Properties(PacketTypes.DISCONNECT)  # type: ignore[no-untyped-call]
+            properties.SessionExpiryInterval = 0
+            self._client.disconnect(properties=properties if ending_session else None)
         self._client, self.subscribed = None, False
 
     def _connect(self) -> BulkClient | None:
@@ -110,6 +133,7 @@ class Subscription:
             attempt, self._connecting = self._connecting, None
             try:
                 self._client = attempt.result()
+                self.connections += 1
                 self._answer_due = time.monotonic() + CONNECT_TIMEOUT_SECONDS
                 self._answered, self._refusal, self._window = False, "", _SMALLEST_WINDOW
             except (OSError, UserError, ValueError) as error:
@@ -117,17 +141,18 @@ class Subscription:
         return self._client
 
     def _open(self, attempt: "Future[BulkClient]") -> None:
-        modern, clean = self._protocol == MQTTv5, not self._session
+        modern, clean = self._protocol == MQTTv5, self._clean
         try:
             client = BulkClient(
                 CallbackAPIVersion.VERSION2,
-                self._session,
+                self.session.client_id,
                 clean_session=None if modern else clean,
                 protocol=self._protocol,
                 reconnect_on_failure=False,
             )
             client.connect_timeout = CONNECT_TIMEOUT_SECONDS
             client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
+            client.on_unsubscribe = self._on_unsubscribe
             self.source.log_in(client)
             options: dict[str, Any] = {}
             if modern:
@@ -141,23 +166,43 @@ class Subscription:
         except Exception as error:
             attempt.set_exception(error)
 
-    def _on_connect(self, client: Any, _data: Any, _flags: Any, code: ReasonCode, _: Any) -> None:
+    def _on_connect(self, client: Any, _: Any, flags: Any, code: ReasonCode, terms: Any) -> None:
         self._answered = code != "Unsupported protocol version"
-        if not code.is_failure:
-            client.subscribe(self.filter, qos=1)
-        elif self._answered:
-            self._refusal = describe_refusal(code)
+        if code.is_failure:
+            self._refusal = describe_refusal(code) if self._answered else ""
+            return
+        self.answers.connected(flags.session_present, terms, self._protocol == MQTTv5)
+        if keepalive := getattr(terms, "ServerKeepAlive", 0):
+            client.adopt_keepalive(keepalive)
+        # RabbitMQ does not say who it is, but it has no QoS 2. MQTT 3.1.1 does not tell even that.
+        self.filters.may_split_dots = self._protocol != MQTTv5 or hasattr(terms, "MaximumQoS")
+        if self.session.retired:
+            self._ready()
+        else:
+            client.subscribe(self.filters.main, qos=1)
 
-    def _on_subscribe(self, client: Any, _data: Any, _id: int, codes: Any, _: Any) -> None:
+    def _on_subscribe(self, client: Any, _data: Any, request: int, codes: Any, _: Any) -> None:
+        if self.filters.take_answer(request, codes[0]):
+            return
         if codes[0].is_failure:
-            self._refusal = f"it refused the subscription to {self.filter}"
+            self._refusal = f"it refused the subscription to {self.filters.main}"
             client.disconnect()
             return
+        self.answers.qos = codes[0].value
+        self.filters.ask_for_extras(client)
+
+    def _on_unsubscribe(self, _client: Any, _data: Any, request: int, _codes: Any, _: Any) -> None:
+        self.filters.take_drop(request)
+
+    def _ready(self) -> None:
         self.subscribed, self.trouble, self._retry_delay = True, "", RETRY_SECONDS[0]
-        log.info("subscribed to %s on %s", self.filter, self.source.address)
 
     def _lost(self, failure: OSError | None) -> None:
+        was_subscribed = self.subscribed
         self._client, self.subscribed, self.pressed = None, False, False
+        self.answers.disconnected()
+        if self.filters.disconnected() and not was_subscribed:
+            return
         # A broker that knows only MQTT 3.1.1 may meet MQTT 5 with silence, or hang up.
         may_try_older = self._protocol == MQTTv5 and self.source.mqtt_version == "auto"
         try_older = may_try_older and not self._answered
