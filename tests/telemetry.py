@@ -10,6 +10,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from bench import T
+from support import eventually
 from turbinewatch.inputs.live.decoder import Decoder
 from turbinewatch.inputs.live.formats.sparkplug_schema import Payload
 from turbinewatch.inputs.live.source import Source
@@ -104,6 +105,8 @@ def publish(broker, outgoing, qos=1, retain=False, prepare=lambda client: None):
     prepare(client)
     client.connect(host, int(port))
     client.loop_start()
+    # RabbitMQ drops what a client sent if it hangs up before it was accepted.
+    eventually(client.is_connected)
     for count, (topic, payload) in enumerate(outgoing, 1):
         sent = client.publish(topic, payload, qos, retain)
         if count % 500 == 0:

@@ -76,7 +76,8 @@ def test_sparkplug_is_found_by_a_probe_and_read_across_a_restart(site, broker, t
     messages, log = dotted_sparkplug(site.history), tmp_path / "probe.log"
     probe = [*support.COMMAND, "probe", "--broker", broker, "--duration", "0.5s"]
     with support.running(probe, log) as process:
-        eventually(lambda: telemetry.publish(broker, messages) or process.poll() is not None)
+        # At QoS 1, a message on its way to the departing probe may never be acknowledged.
+        eventually(lambda: telemetry.publish(broker, messages, 0) or process.poll() is not None)
     assert "assets (2): gt.1, gt.2" in log.read_text()
     topic = tomllib.loads(log.read_text()[log.read_text().index("# Heard") :])["topic"]
     for part, samples in (messages[:3], 2), (messages[3:], 4):
