@@ -12,7 +12,15 @@ import numpy as np
 from turbinewatch.arrays import Floats, Ints
 from turbinewatch.daemon.journal import Journal
 from turbinewatch.daemon.recent import Arrivals, Recent, patience_for
-from turbinewatch.daemon.timeline import ANY_READINGS, Doubt, Gap, Samples, Timeline, Timelines
+from turbinewatch.daemon.timeline import (
+    ANY_READINGS,
+    Arrival,
+    Doubt,
+    Gap,
+    Samples,
+    Timeline,
+    Timelines,
+)
 from turbinewatch.durations import format_duration
 from turbinewatch.engine.alarms import AlarmEvent, Change, OpenAlarm
 from turbinewatch.engine.results import Results
@@ -146,7 +154,8 @@ class Fleet:
             return 0, Counter()
         slots, times, readings = self.table.take()
         timeline = Timeline(self.timelines, slots, times, readings)
-        samples, repeats = timeline.place(self._doubts, now.monotonic), Counter[str]()
+        samples = timeline.place(Arrival(now.monotonic, self.arrivals.last, self._doubts))
+        repeats = Counter[str]()
         self._count_gaps(timeline.gaps)
         if len(samples) < len(slots):
             repeats = Counter(self.names[slot] for slot in slots.tolist())

@@ -109,7 +109,7 @@ class Journal:
             # The alarms that these samples raised are in the log already.
             for _ in engine.score(slots, clock, readings, Stamps(times, fills_gap)):
                 pass
-            Timeline(saved.timelines, slots, times, readings).place(None, 0.0)
+            Timeline(saved.timelines, slots, times, readings).place(None)
             saved.timelines.carry_on_from(engine.states.gathering.time)
         return engine, saved.timelines, names
 

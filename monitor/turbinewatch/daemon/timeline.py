@@ -91,6 +91,14 @@ class Doubt(NamedTuple):
     count_then: int
 
 
+class Arrival(NamedTuple):
+    """When a batch came, on the monotonic clock, and what is known by slot of the ones before."""
+
+    now: float
+    heard_at: Floats
+    doubts: dict[int, Doubt]
+
+
 class Gap(NamedTuple):
     slot: int
     start: float
@@ -118,11 +126,8 @@ class Timeline:
         self._fingerprints = _fingerprints(self._samples.readings)
         self.gaps: list[Gap] = []
 
-    def place(self, doubts: dict[int, Doubt] | None, now: float) -> Samples:
-        """The samples that are new, by asset. Those that are left out have no place on the clock.
-
-        `doubts` are by slot. With None, every sample is taken to be new.
-        """
+    def place(self, arrival: Arrival | None) -> Samples:
+        """The samples that are new, by asset. With no `arrival`, all are taken to be."""
         runs = Runs(self._slots)
         highest = runs.highest_before(self._lines.newest[runs.assets], self._times)
         is_late = self._times <= highest
@@ -140,7 +145,7 @@ class Timeline:
                 self._place_in_order(rows, Runs(self._slots[rows]))
                 continue
             for row in rows.tolist():
-                self._place_late(row, doubts, now)
+                self._place_late(row, arrival)
         return self._samples[~np.isnan(self._samples.clock)]
 
     def _place_in_order(self, rows: Ints, runs: Runs) -> None:
@@ -172,21 +177,18 @@ class Timeline:
             self.gaps.append(gap := Gap(int(runs.slots[row]), before[row], times[row]))
             self._open_gap(*gap)
 
-    def _place_late(self, row: int, doubts: dict[int, Doubt] | None, now: float) -> None:
+    def _place_late(self, row: int, arrival: Arrival | None) -> None:
         lines, slot, time = self._lines, int(self._slots[row]), float(self._times[row])
         gaps, longest = lines.gaps[slot], lines.longest_interval[slot]
         in_gaps = np.flatnonzero((gaps[:, 0] < time) & (time < gaps[:, 1])).tolist()
-        if doubts is not None and not self._is_new(row, bool(in_gaps), doubts, now):
+        if arrival and not self._is_new(row, bool(in_gaps), arrival):
             return
         last, was_late = float(lines.last[slot]), lines.was_late[slot]
         if time == last:
-            # Samples that share a time are spread over the interval that follows it.
-            spacing = lines.spacing[slot]
-            shared = np.count_nonzero(lines.times[slot] == time)
-            elapsed = spacing if shared * spacing < 0.95 * lines.interval[slot] else 0.0
+            elapsed = self._time_within_stamp(row, arrival)
         else:
             follows_on = was_late and abs(time - last) <= longest < np.inf
-            elapsed = abs(time - last) if follows_on else _leap(lines.interval[slot])
+            elapsed = abs(time - last) if follows_on else float(_leap(lines.interval[slot]))
             lines.was_late[slot] = True
         self._samples.clock[row] = lines.clock[slot] = lines.clock[slot] + max(elapsed, _TICK)
         lines.last[slot], at = time, (slot, lines.count[slot] % REMEMBERED_SAMPLES)
@@ -205,7 +207,18 @@ class Timeline:
             self.gaps.append(gap := Gap(slot, last, time))
             self._open_gap(*gap)
 
-    def _is_new(self, row: int, is_in_gap: bool, doubts: dict[int, Doubt], now: float) -> bool:
+    def _time_within_stamp(self, row: int, arrival: Arrival | None) -> float:
+        """Samples that share a time are spread over its interval. Beyond, the clock has stopped."""
+        lines, slot = self._lines, self._slots[row]
+        shared = np.count_nonzero(lines.times[slot] == self._times[row])
+        if shared * lines.spacing[slot] < 0.95 * lines.interval[slot]:
+            return float(lines.spacing[slot])
+        if arrival is None or (row and self._slots[row - 1] == slot):
+            return 0.0
+        return float(np.nan_to_num(arrival.now - arrival.heard_at[slot], posinf=0.0))
+
+    def _is_new(self, row: int, is_in_gap: bool, arrival: Arrival) -> bool:
+        now, _, doubts = arrival
         lines, slot, time = self._lines, int(self._slots[row]), float(self._times[row])
         ages, count = time - lines.times[slot], int(lines.count[slot])
         alike = lines.fingerprints[slot][ages == 0].tolist()

@@ -5,11 +5,14 @@ import time
 from dataclasses import replace
 from datetime import datetime
 
+import msgspec
 import numpy as np
 import pytest
 
+from bench import T
 from core import every, payloads, tags
 from histories import column, fit
+from telemetry import SparkplugHost
 from turbinewatch.daemon.timeline import REMEMBERED_SAMPLES
 from turbinewatch.outputs.backtest import run_backtest
 from turbinewatch.simulation.plant import Fault
@@ -164,15 +167,60 @@ def test_samples_that_share_a_whole_second_are_all_steps(start, later, form, top
     assert core.monitor.samples_scored <= 300 + (form is tags)
 
 
-def test_one_assets_uptime_does_not_hide_anothers_times(start, later):
-    core = start(history := later(10, 2))
-    uptime = replace(history, times=np.where(history.slots, history.times, 12.0))
-    core.receive(payloads(uptime, time_key="ts"), at=history.times[-1] + 60)
-    assert core.status("gt2").last_sample_time == history.times[-1]
-    assert core.status("gt1").last_sample_time == pytest.approx(core.now, abs=0.01)
+@pytest.mark.parametrize("slot", [0, 1], ids=["heard first", "heard second"])
+def test_one_assets_uptime_does_not_touch_anothers_times(start, later, slot):
+    core = start(history := later(11, 2))
+    up, dated = history.assets[slot], history.assets[1 - slot]
+    uptime = replace(history, times=np.where(history.slots == slot, 12.0, history.times))
+    core.receive(payloads(uptime[:20], time_key="ts"), at=history.times[19] + 60)
+    assert core.status(dated).last_sample_time == history.times[19]
+    assert core.status(up).last_sample_time == pytest.approx(core.now, abs=0.01)
     # Its clock is set at last.
-    core.receive(payloads(later(11, 2)[20:21], time_key="ts"), at=core.now + 600)
-    assert core.status("gt1").last_sample_time == history.times[-1] + 600
+    core.receive(payloads(history[20:], time_key="ts"), at=core.now + 600)
+    assert core.status(up).last_sample_time == history.times[-1]
+
+
+@FORMS
+@pytest.mark.parametrize("stops_on", [0, 50])
+def test_a_clock_that_has_stopped_hides_no_fault(start, later, form, topic, stops_on):
+    core = start(history := later(330), topic=topic)
+    column(history, "bearing_temp_1")[300:] += 5
+    for row, now in enumerate(history.times):
+        core.receive(form(history[row : row + 1], min(history.times[stops_on] - now, 0)), at=now)
+        assert row != 290 or core.shows() == "behind: old_samples"
+    assert [alarm.sensor for alarm in core.alarms] == ["bearing_temp_1"]
+
+
+def test_a_setpoint_that_changes_while_the_clock_is_set_back_is_not_lost(start, later, model):
+    sensors = [
+        msgspec.structs.replace(s, longest_flat=None) if s.name == "ambient_pressure" else s
+        for s in model.card.sensors
+    ]
+    model = replace(model, card=msgspec.structs.replace(model.card, sensors=sensors))
+    core = start(history := later(60), {"own": model}, topic="plant/{asset}/{sensor}")
+    for row, now in enumerate(history.times):
+        messages = tags(history[row : row + 1], -6000 * (row >= 20))
+        is_sent = row in (0, 22)
+        core.receive([m for m in messages if is_sent or "ambient_pressure" not in m[0]], at=now)
+        core.wait(3)
+    held = np.frombuffer(core.monitor.assets["gt1"].assembler.held)
+    assert held[1] == pytest.approx(column(history, "ambient_pressure")[22], abs=1e-3)
+
+
+def test_a_sparkplug_nodes_stored_backlog_is_judged(start, later):
+    history = later(200, 1, [Fault("bearing_wear", 0, range(60, 130))])
+    core = start(history := replace(history, times=T + 600.0 * np.arange(200)), topic="spBv1.0/#")
+    node, rows = SparkplugHost(), history.readings.tolist()
+    for birth, data in (0, range(1, 30)), (198, [199]):
+        node.birth(600 * birth, dict(zip(history.sensors, rows[birth], strict=True)))
+        for row in data:
+            node.data(600 * row, dict(enumerate(rows[row])), 600 * row)
+    for row in range(30, 198):
+        node.data(600 * 199 + 1, dict(enumerate(rows[row])), 600 * row, is_historical=True)
+    core.receive(node.sent, at=history.times[-1] + 1)
+    (alarm,) = core.alarms
+    assert history.times[60] < alarm.raised_at < history.times[90]
+    assert (core.monitor.samples_scored, core.shows("wt3")) == (200, "alarm: deviation")
 
 
 @pytest.fixture

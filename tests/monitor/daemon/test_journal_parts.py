@@ -15,7 +15,7 @@ def test_a_state_written_in_several_parts_comes_back_whole(model, later):
     rows = last, history.times, history.columns(model.card.sensor_names)
 
     def score(part):
-        samples = Timeline(lines, *(column[part] for column in rows)).place({}, 0.0)
+        samples = Timeline(lines, *(column[part] for column in rows)).place(None)
         journal.add(samples)
         list(engine.score(samples.slots, samples.clock, samples.readings, samples.stamps))
         return [values for _, values in journal.statements(engine, lines, names)]

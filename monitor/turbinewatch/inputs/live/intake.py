@@ -65,7 +65,7 @@ class Intake:
         self._arrival = 0.0
         # Each tag that has been seen, with the name that the config gives it.
         self.tags: dict[str, str] = {}
-        # The assets whose samples have come on each topic.
+        # The assets whose samples have come on each topic, but for the many topics of single tags.
         self._senders: dict[bytes, set[str]] = {}
         self._senders_left = MOST_ROUTES
         self._pattern = TopicPattern(source.topic)
@@ -129,7 +129,7 @@ class Intake:
     ) -> float:
         if payload is None:
             raise RejectedError(Reason.TOO_LARGE, f"it is over {MOST_PAYLOAD_BYTES:,} bytes")
-        decoded = self.decoder(topic.decode(errors="replace"), payload)
+        decoded = self.decoder(topic.decode(errors="replace"), payload, retained)
         if retained:
             for sample in decoded.readings:
                 self._seed(sample)
@@ -143,7 +143,7 @@ class Intake:
             except RejectedError as error:
                 self._reject(error, topic, sample)
                 continue
-            if sample.asset not in self._senders.get(topic, ()):
+            if decoded.format != TAG and sample.asset not in self._senders.get(topic, ()):
                 self._learn_sender(topic, sample.asset or "")
             if assembler and (decoded.format == TAG or decoded.document):
                 self._learn_route(topic, decoded, assembler)
