@@ -92,6 +92,49 @@ def test_each_mistake_is_named(keys, settings, mistake, cause, model_file, progr
         assert "battery" not in daemon.log
 
 
+@pytest.fixture(scope="module")
+def recipe_keys(program, tmp_path_factory):
+    """As mosquitto-tls(7) makes them: no key usage, no key identifiers, and the name in the CN."""
+    folder = tmp_path_factory.mktemp("recipe")
+    commands = [
+        f"req -new -x509 -days 2 -extensions v3_ca -keyout {name}.key -out {name}.crt"
+        f" -nodes -subj /CN={name}"
+        for name in ("ca", "other-ca")
+    ]
+    for name in "localhost", "client":
+        commands += [
+            f"genrsa -out {name}.key 2048",
+            f"req -out {name}.csr -key {name}.key -new -subj /CN={name}",
+            f"x509 -req -in {name}.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out {name}.crt",
+        ]
+    for command in commands:
+        subprocess.run(
+            [program("openssl"), *command.split()], cwd=folder, check=True, capture_output=True
+        )
+    return folder
+
+
+def test_mosquittos_own_recipe_works_and_is_still_verified(recipe_keys, program, tmp_path):
+    """Python refuses these certificates by default from 3.13 on."""
+    keys, port = recipe_keys, support.free_port()
+    settings = (
+        f"cafile {keys}/ca.crt\ncertfile {keys}/localhost.crt\nkeyfile {keys}/localhost.key\n"
+        "require_certificate true\nuse_identity_as_username true"
+    )
+    (rows := tmp_path / "rows.csv").write_text("time,flow\n2024-01-01 00:00,1\n2024-01-01 00:10,2")
+
+    def replay(host, ca):
+        flags = [f"--broker=mqtts://{host}:{port}", f"--ca-file={keys}/{ca}.crt", "--speed=0"]
+        flags += [f"--cert-file={keys}/client.crt", f"--key-file={keys}/client.key"]
+        done = turbinewatch("replay", rows, *flags, check=False)
+        return done.stdout + done.stderr
+
+    with support.mosquitto(program("mosquitto"), tmp_path, port, settings):
+        assert "Published 2 messages" in replay("localhost", "ca")
+        assert "mismatch" in replay("127.0.0.1", "ca")
+        assert "certificate chain" in replay("localhost", "other-ca")
+
+
 def test_a_password_in_the_wrong_place_is_not_repeated():
     for flags in (
         ["--broker=mqtt://me:hunter2@127.0.0.1"],

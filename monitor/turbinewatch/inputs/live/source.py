@@ -109,4 +109,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
                 context.load_cert_chain(self.cert_file, self.key_file or None, password="")
         except OSError as error:
             raise UserError(f"cannot load {name}: {error.strerror}") from error
+        # From Python 3.13 this demands extensions that Mosquitto's own recipe leaves out.
+        # The chain and the name are verified without it.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         return context
