@@ -1,7 +1,9 @@
 """ONNX Runtime sessions on the CPU or on a GPU. A GPU session is all on the GPU, or an error."""
 
+import ctypes
 import functools
 import importlib.util
+import sys
 from typing import Any, TypeAlias
 
 import onnxruntime
@@ -28,7 +30,7 @@ def gpu_session(graph: bytes) -> Session:
     options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     try:
         if CUDA in onnxruntime.get_available_providers():
-            onnxruntime.preload_dlls()
+            _load_cuda()
             # TF32 keeps ten bits, which would swamp a small residual.
             providers = [(CUDA, {"use_tf32": "0"})]
         else:
@@ -51,10 +53,20 @@ def _options() -> Any:
     return options
 
 
+def _load_cuda() -> None:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError as error:
+        # ONNX Runtime would only say that it may not fall back to the CPU.
+        raise NoGpuError("CUDA needs NVIDIA's driver, which is not installed") from error
+    # pip puts CUDA and cuDNN where the system's loader does not look.
+    onnxruntime.preload_dlls()
+
+
 @functools.cache
 def _webgpu_device() -> Any:
     if not importlib.util.find_spec("onnxruntime_ep_webgpu"):
-        raise NoGpuError("install turbinewatch[gpu], or onnxruntime-gpu in place of onnxruntime")
+        raise NoGpuError("install turbinewatch[gpu], or see docs/scaling.md for CUDA")
     name = _register_webgpu()
     for device in onnxruntime.get_ep_devices():
         if device.ep_name == name:

@@ -24,7 +24,10 @@ def test_install_shows_its_steps_keeps_secrets_and_never_overwrites(model_file, 
     turbinewatch(*arguments, "--instance", "north", "--listen", ":9741", "--device", "gpu")
     assert "/var/lib/turbinewatch-north" in (etc / "north/turbinewatch.toml").read_text()
     units = root / "etc/systemd/system"
-    assert (units / "turbinewatch@north.service.d/gpu.conf").exists()
+    drop_in = (units / "turbinewatch@north.service.d/gpu.conf").read_text().splitlines()
+    # Wants, because Requires would keep a host with another maker's GPU from starting.
+    waits = {f"{key}=modprobe@nvidia-uvm.service" for key in ("Wants", "After")}
+    assert {line for line in drop_in if "modprobe@" in line} == waits
     for unit in "turbinewatch.service", "turbinewatch@north.service":
         analyze = program("systemd-analyze")
         subprocess.run([analyze, "verify", "--recursive-errors=no", units / unit], check=True)
