@@ -6,6 +6,7 @@ import click
 
 from turbinewatch.cli import benchmark, listen, operate, run, score, simulate, speed, train
 from turbinewatch.errors import UserError
+from turbinewatch.memory_cap import OUT_OF_MEMORY
 
 benchmark.benchmark.add_command(speed.speed)
 
@@ -14,8 +15,18 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except UserError as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from error
+        except (UserError, MemoryError) as error:
+            # A reader that runs short would otherwise blame its file.
+            cause = "out of memory" if _is_for_lack_of_memory(error) else str(error)
+            raise click.ClickException(" ".join(cause.splitlines())) from error
+
+
+def _is_for_lack_of_memory(error: BaseException) -> bool:
+    if error.__cause__ and _is_for_lack_of_memory(error.__cause__):
+        return True
+    if isinstance(error, UserError):
+        return False
+    return isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))
 
 
 @click.group(
