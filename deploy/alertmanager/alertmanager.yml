@@ -20,7 +20,10 @@ route:
 
 # A cause hides its own symptoms, on the same asset or daemon only. Nothing hides an alarm.
 inhibit_rules:
-  - source_matchers: ['alertname=~"TurbinewatchNoData|TurbinewatchDegraded"']
+  - source_matchers: ['alertname="TurbinewatchUnwatched"']
+    target_matchers: ['alertname=~"Turbinewatch(NoData|Degraded|Behind|LongStop)"']
+    equal: [asset]
+  - source_matchers: ['alertname=~"Turbinewatch(NoData|Degraded|Unwatched)"']
     target_matchers: ['alertname="TurbinewatchSensorFault"']
     equal: [asset]
   - source_matchers: ['alertname="TurbinewatchDaemonDown"']

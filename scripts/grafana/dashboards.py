@@ -13,7 +13,6 @@ from panels import (
     timeline,
 )
 
-from turbinewatch.engine.states import State
 from turbinewatch.model.model import CHART_TITLES
 
 # A raw string: Grafana's own escaping breaks on a name with a quote or an apostrophe.
@@ -23,20 +22,22 @@ JOB = '{job="turbinewatch"}'
 # Where replicas disagree, the first wins: one that sees comes before one that is blind.
 # The number orders the fleet table.
 STATES = {
-    State.ALARM: (9, "red"),
-    State.WARNING: (5, "yellow"),
-    State.UNFAMILIAR: (4, "super-light-yellow"),
-    State.NORMAL: (3, "green"),
-    State.SETTLING: (2, "light-blue"),
-    State.OFF: (1, "blue"),
-    State.DEGRADED: (6, "orange"),
-    State.NO_DATA: (7, "purple"),
+    "alarm": (10, "red"),
+    "warning": (5, "yellow"),
+    "unfamiliar": (4, "super-light-yellow"),
+    "normal": (3, "green"),
+    "settling": (2, "light-blue"),
+    "off": (1, "blue"),
+    "degraded": (7, "orange"),
+    "behind": (6, "light-purple"),
+    "no_data": (8, "purple"),
 }
-NOT_REPORTED = 8
+FIRST_BLIND, NOT_REPORTED = 6, 9
 STATE_FIELD = named(
-    {code: (state.label.replace("_", " "), colour) for state, (code, colour) in STATES.items()}
+    {code: (state.replace("_", " "), colour) for state, (code, colour) in STATES.items()}
     | {NOT_REPORTED: ("not reported", "dark-purple")}
 )
+OVERDUE_FIELD = named({0: ("no", "gray"), 1: ("yes", "purple")})
 ALARM_FIELD = named({0: ("not raised", "gray"), 1: ("raised", "red")})
 SCORE_FIELD = coloured_from(1, "red") | {"decimals": 2}
 AGE_FIELD = {"unit": "s", "decimals": 0}
@@ -44,14 +45,18 @@ AGE_FIELD = {"unit": "s", "decimals": 0}
 
 def fleet_dashboard() -> Json:
     state = _state()
-    blind = f"(({state}) >= bool {STATES[State.DEGRADED][0]}) - (({state}) > bool {NOT_REPORTED})"
+    overdue = "min by (asset) (turbinewatch_overdue)"
+    blind = (
+        f"{overdue} == 1 or (({state}) >= bool {FIRST_BLIND}) - (({state}) > bool {NOT_REPORTED})"
+    )
     link = {
         "title": "Open this asset",
         "url": "/d/turbinewatch-asset?var-asset=${__value.raw:percentencode}&${__url_time_range}",
     }
     top_sensor = (
         "topk by (asset) (1, max by (asset, sensor) (turbinewatch_sensor_contribution_ratio"
-        ' and on (instance, asset) turbinewatch_state{state=~"warning|alarm"} == 1))'
+        ' and on (instance, asset) turbinewatch_state{state=~"warning|alarm"} == 1'
+        ' or turbinewatch_open_alarm{sensor!=""}))'
     )
     faults = "count by (asset) (group by (asset, sensor) (turbinewatch_sensor_fault))"
     totals = [
@@ -66,12 +71,15 @@ def fleet_dashboard() -> Json:
         [
             Column("Alarm", _alarm(), ALARM_FIELD),
             Column("State", state, STATE_FIELD),
+            Column("Reason", _reason(), {}, label="reason"),
+            Column("State age", _state_age(), AGE_FIELD),
+            Column("Overdue", overdue, OVERDUE_FIELD),
             Column("Score", _score(), SCORE_FIELD),
             Column("Top sensor", top_sensor, {}, label="sensor"),
             Column("Faulty sensors", faults, coloured_from(1, "orange")),
             Column("Sample age", _sample_age(), AGE_FIELD),
         ],
-        worst_first=["Alarm", "State", "Score"],
+        worst_first=["Alarm", "Overdue", "State", "Score"],
     )
     highest = (
         f"{_score()} and on (asset) "
@@ -96,6 +104,8 @@ def asset_dashboard() -> Json:
     )
     now = [
         stat("State", _state(THIS_ASSET), STATE_FIELD),
+        stat("Reason", _reason(THIS_ASSET), {"noValue": "none"}, label="reason"),
+        stat("State age", _state_age(THIS_ASSET), AGE_FIELD | {"noValue": "-"}),
         stat("Alarm", _alarm(THIS_ASSET), ALARM_FIELD),
         stat("Score", _score(THIS_ASSET), SCORE_FIELD),
         stat("Sample age", _sample_age(THIS_ASSET), AGE_FIELD),
@@ -133,6 +143,22 @@ def asset_dashboard() -> Json:
         {"{{sensor}}: {{reason}}": of_asset("sensor_fault", "sensor, reason")},
         named({1: ("faulty", "orange")}) | {"noValue": "none reported"},
     )
+    reasons = timeline(
+        "Why the state is not normal",
+        {"{{reason}}": _reason(THIS_ASSET)},
+        named({1: ("yes", "orange")}) | {"noValue": "none reported"},
+    )
+    gaps = [
+        chart(
+            title,
+            {"gaps": f"max(increase(turbinewatch_{name}{{{THIS_ASSET}}}[$__rate_interval]))"},
+            {"unit": unit, "min": 0},
+        )
+        for title, name, unit in (
+            ("Gaps in the samples' times", "gaps_total", "none"),
+            ("Time lost in gaps", "gap_seconds_total", "s"),
+        )
+    ]
     rows = [
         (4, now),
         (4, [timeline("State", {"state": _state(THIS_ASSET)}, STATE_FIELD)]),
@@ -141,7 +167,8 @@ def asset_dashboard() -> Json:
         (8, sensors),
         (8, charts[:2]),
         (8, charts[2:]),
-        (6, [faults]),
+        (6, [faults, reasons]),
+        (6, gaps),
     ]
     return dashboard("asset", rows, [label_variable("asset", "turbinewatch_alarm")])
 
@@ -180,16 +207,51 @@ def daemon_dashboard() -> Json:
         each_daemon("Time for a scrape", f"scrape_duration_seconds{JOB}", "s"),
         each_daemon("Uptime", f"time() - process_start_time_seconds{JOB}", "s"),
     ]
-    return dashboard("daemon", [(8, [checks]), (8, traffic), (8, costs), (6, [models])])
+    source = "{{instance}} {{broker}} {{topic}}"
+    answers = [
+        timeline(
+            "Session at the last connection",
+            {source: "turbinewatch_source_session_present"},
+            named({0: ("new", "orange"), 1: ("kept", "green")}),
+        ),
+        chart(
+            "How long the broker keeps the session",
+            {source: "turbinewatch_source_session_expiry_seconds"},
+            {"unit": "s", "min": 0},
+        ),
+        timeline(
+            "Granted QoS",
+            {source: "turbinewatch_source_qos"},
+            named({0: ("0", "red"), 1: ("1", "green")}),
+        ),
+    ]
+    rows = [(8, [checks]), (8, traffic), (6, answers), (8, costs), (6, [models])]
+    return dashboard("daemon", rows)
 
 
 def _state(asset: str = "") -> str:
     """An asset that no daemon reports stays in view for a day."""
     known = [
-        f'max by (asset) (turbinewatch_state{{state="{state.label}",{asset}}} == 1) * {code}'
+        f'max by (asset) (turbinewatch_state{{state="{state}",{asset}}} == 1) * {code}'
         for state, (code, _) in STATES.items()
     ]
     return "\nor ".join([*known, f"group by (asset) ({_last_alarm(asset)}) * {NOT_REPORTED}"])
+
+
+def _of_shown_state(name: str, asset: str) -> str:
+    """A metric of the replica whose state is shown."""
+    shown = "\nor on (asset) ".join(
+        f'turbinewatch_state{{state="{state}",{asset}}} == 1' for state in STATES
+    )
+    return f"turbinewatch_{name}{{{asset}}} and on (instance, asset) ({shown})"
+
+
+def _reason(asset: str = "") -> str:
+    return f"topk by (asset) (1, max by (asset, reason) ({_of_shown_state('state_reason', asset)}))"
+
+
+def _state_age(asset: str = "") -> str:
+    return f"time() - min by (asset) ({_of_shown_state('state_since_timestamp_seconds', asset)})"
 
 
 def _alarm(asset: str = "") -> str:

@@ -6,6 +6,7 @@ import shutil
 import signal
 import time
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import numpy as np
 from paho.mqtt import publish
@@ -15,7 +16,7 @@ from deploy import stack
 from turbinewatch.simulation.plant import Fault
 
 WORN = 'Süd "1" \\ O\'Neil (a|b) {{x}} $1'
-NEVER_HEARD = [f"silent{number}" for number in range(20)]
+SILENT = [f"silent{number}" for number in range(20)]
 DEAD_SENSOR = "stator_temp"
 
 
@@ -53,7 +54,10 @@ def play(program, folder, model_file, later):
     address, port = f"127.0.0.1:{support.free_port()}", support.free_port()
     model, config = folder / "model.onnx", folder / "turbinewatch.toml"
     shutil.copy(model_file, model)
-    config.write_text(f"no_data_after = '1h'\nassets = {json.dumps(NEVER_HEARD)}")
+    config.write_text("no_data_after = '1h'")
+
+    def recent(*arguments, **options):
+        return up_to_now(later(*arguments, **options))
 
     def daemon(*more):
         flags = ["--model", model, "--broker", f"mqtt://127.0.0.1:{port}", *more]
@@ -73,12 +77,19 @@ def play(program, folder, model_file, later):
             with daemon():
                 day.wait_for(f"changes(process_start_time_seconds[1h]) == {starts - 1}")
 
+        # Their last samples are from long ago, so they are overdue as soon as the daemon restarts.
+        with support.mosquitto(program("mosquitto"), folder, port), daemon() as running:
+            support.eventually(lambda: support.fetch(f"{running.url}/readyz"))
+            _send(port, [message for name in SILENT for message in _payloads(name, later(1))])
+            running.wait_for_samples(len(SILENT))
+
         with daemon("--config", config) as running:
             day.wait_for("turbinewatch_mqtt_connected == 0")
             broker.enter_context(support.mosquitto(program("mosquitto"), folder, port))
             support.eventually(lambda: support.fetch(f"{running.url}/readyz"))
-            _publish_fleet(day, port, later)
-            _break_model_and_disk(day, running, model, port, later)
+            _send(port, _payloads("late", later(50)))
+            _publish_fleet(day, port, recent)
+            _break_model_and_disk(day, running, model, port, recent)
             _send_rubbish_until_all_is_told(day, port)
             day.mark("faults", day.last_scrape())
 
@@ -96,6 +107,10 @@ def play(program, folder, model_file, later):
         yield day
 
 
+def up_to_now(history):
+    return replace(history, times=history.times - history.times.max() + int(time.time()))
+
+
 def _send(port, payloads):
     messages = [(f"plant/{asset}/telemetry", payload, 1) for asset, payload in payloads]
     publish.multiple(messages, "127.0.0.1", port)
@@ -108,12 +123,12 @@ def _payloads(asset, history, missing=()):
         yield asset, json.dumps({"timestamp": moment} | sample)
 
 
-def _publish_fleet(day, port, later):
-    healthy = later(50)
+def _publish_fleet(day, port, recent):
+    healthy = recent(50)
     _send(port, _payloads("healthy", healthy))
     _send(port, _payloads("degraded", healthy, missing=healthy.sensors[20:]))
-    _send(port, _payloads("brief", later(900, faults=[Fault("sensor_drift", 0, range(50, 80))])))
-    wearing = later(150, faults=[Fault("bearing_wear", 0, range(50, 150))])
+    _send(port, _payloads("brief", recent(900, faults=[Fault("sensor_drift", 0, range(50, 80))])))
+    wearing = recent(150, faults=[Fault("bearing_wear", 0, range(50, 150))])
     payloads = list(_payloads(WORN, wearing, missing=[DEAD_SENSOR]))
     # In parts, so that Prometheus sees the top sensors change.
     for start, end in (0, 15), (15, 30), (30, 45), (45, 150):
@@ -122,24 +137,24 @@ def _publish_fleet(day, port, later):
         day.wait_for(f"{newest} == {wearing.times[end - 1]}")
 
 
-def _break_model_and_disk(day, daemon, model, port, later):
+def _break_model_and_disk(day, daemon, model, port, recent):
     model.unlink()
     model.write_text("not a model")
     daemon.process.send_signal(signal.SIGHUP)
     day.wait_for("turbinewatch_reload_successful == 0")
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (0, 0))
-    _send(port, _payloads("new", later(2)))
+    _send(port, _payloads("new", recent(2)))
 
 
 def _send_rubbish_until_all_is_told(day, port):
     kinds = ["Degraded", "SensorFault", "MessagesRejected", "ReloadFailed", "AlarmLogUnwritable"]
 
     def all_is_told():
-        _send(port, [("healthy", "rubbish")])
+        _send(port, [("stranger", "rubbish")])
         return (
             all(day.firing(kind) for kind in kinds)
             and day.assets("Alarm") >= {WORN, "brief"}
-            and day.assets("NoData") >= set(NEVER_HEARD)
+            and day.assets("NoData") >= set(SILENT)
         )
 
     support.eventually(all_is_told)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from deploy.bad_day import WORN
+from deploy.bad_day import SILENT, WORN
 from deploy.shipped import ALERTS, DASHBOARDS, DEPLOY, GRAFANA_RULES, PANELS, ROOT, load
 from deploy.stack import series_between, values_at
 from turbinewatch.engine.states import State
@@ -15,6 +15,12 @@ from turbinewatch.outputs.metrics import HELP, PREFIX
 
 SCHEMA = Path(__file__).with_name("grafana_schema")
 VARIABLES = {"${asset:raw}": WORN, "$__rate_interval": "1m", "$__range": "3h"}
+OUTAGE = "TurbinewatchPrometheusDown"
+MIRRORED = [rule for rule in GRAFANA_RULES if rule["title"] != OUTAGE]
+# The live run does not bring these about. Their queries meet their faults in promtool.
+NOT_IN_THE_DAY = [
+    f"Turbinewatch{name}" for name in ("LongStop", "Unwatched", "Unfamiliar", "QosZero")
+]
 
 
 def filled_in(expression):
@@ -74,14 +80,21 @@ def test_queries_name_only_metrics_that_the_daemon_has():
 
 
 def test_grafana_has_prometheus_rules_in_a_form_it_can_load():
-    assert {rule["title"] for rule in GRAFANA_RULES} == set(ALERTS) - {"TurbinewatchHeartbeat"}
-    for rule in GRAFANA_RULES:
+    assert {rule["title"] for rule in MIRRORED} == set(ALERTS) - {"TurbinewatchHeartbeat"}
+    for rule in MIRRORED:
         original = ALERTS[rule["title"]]
         assert queries_of(rule)["alert"] == original["expr"]
         assert (rule["for"], rule["labels"]) == (original.get("for", "0s"), original["labels"])
         assert re.fullmatch(r"[\w-]{1,40}", rule["uid"])
         # Grafana's templates run no queries, and its $value is not a number.
         assert not re.search(r"\| query|\$value\b", json.dumps(rule["annotations"]))
+
+
+def test_an_outage_of_prometheus_resolves_nothing_and_one_rule_reports_it():
+    on_error = {rule["title"]: rule["execErrState"] for rule in GRAFANA_RULES}
+    assert on_error.pop(OUTAGE) == "Alerting"
+    assert set(on_error.values()) == {"KeepLast"}
+    assert f"### {OUTAGE}\n" in (ROOT / "docs/grafana.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
@@ -126,12 +139,31 @@ def test_fleet_is_never_green_while_blind(day):
         assert shown("Alarms raised", mark) == [({}, 1)]
 
 
+def test_fleet_shows_old_samples_as_unwatched_and_gives_each_reason(day):
+    def rows(panel, number):
+        query = panel_named(panel)["targets"][number]["expr"]
+        return values_at(day.prometheus, query, day.times["faults"])
+
+    reasons = {row["asset"]: row["reason"] for row, _ in rows("Assets, worst first", 3)}
+    blind = {"late": "old_samples", "degraded": "sensors_lost"}
+    assert reasons.items() >= (blind | {WORN: "deviation"}).items()
+    assert reasons.keys() >= set(SILENT)
+    assert "healthy" not in reasons
+    assert rows("Assets not watched", 0) == [({}, len(blind) + len(SILENT))]
+
+
 @pytest.mark.parametrize("rule", GRAFANA_RULES, ids=lambda rule: rule["title"])
-def test_every_query_of_an_alert_rule_returns_data(day, rule):
+def test_every_query_of_an_alert_rule_returns_data_if_its_fault_is_there(day, rule):
     # From before Prometheus had a target.
     start, end = day.times["start"] - 60, day.times["daemon outage"]
-    for expression in queries_of(rule).values():
-        assert series_between(day.prometheus, expression, start, end), expression
+    found = {
+        name: series_between(day.prometheus, expression, start, end)
+        for name, expression in queries_of(rule).items()
+    }
+    if rule["title"] in [OUTAGE, *NOT_IN_THE_DAY]:
+        assert found["alert"] == []
+    else:
+        assert all(found.values()), found
 
 
 def test_detail_query_has_one_row_for_each_alarm_with_or_without_sensors(day):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import support
 import telemetry
 from deploy import stack
+from deploy.bad_day import up_to_now
 from support import eventually
 from turbinewatch.simulation.plant import Fault
 
@@ -13,7 +14,7 @@ def test_a_split_fleet_and_a_killed_replica_page_each_alarm_once(
     later, model_file, broker, program, tmp_path
 ):
     faults = [Fault("bearing_wear", 0, range(20, 300)), Fault("bearing_wear", 1, range(170, 300))]
-    history = replace(later(300, 3, faults), assets=["north/a", "north/b", "south/c"])
+    history = replace(up_to_now(later(300, 3, faults)), assets=["north/a", "north/b", "south/c"])
 
     def publish(rows):
         messages = [

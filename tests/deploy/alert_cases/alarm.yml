@@ -27,6 +27,31 @@ tests:
               description: '6" pipe %d reads 91.25, expected 84; flow. Likely fault: leak.'
               runbook: docs/alerts.md#turbinewatchalarm
 
+  - name: an alarm whose sensor has dropped out still names it, and names no sensor twice
+    interval: 1m
+    input_series:
+      - {series: 'turbinewatch_alarm{instance="a", asset="gt1"}', values: 1x4}
+      - {series: 'turbinewatch_open_alarm{instance="a", asset="gt1", id="7", sensor="flow"}', values: 1x4}
+      - {series: 'turbinewatch_open_alarm{instance="a", asset="gt1", id="8", sensor="speed"}', values: _ _ 1x2}
+      - {series: 'turbinewatch_sensor_contribution_ratio{instance="a", asset="gt1", sensor="speed"}', values: _ _ 1x2}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: TurbinewatchAlarm
+        exp_alerts:
+          - exp_labels: {severity: critical, asset: gt1}
+            exp_annotations:
+              summary: Alarm on gt1
+              description: flow, which cannot be judged now.
+              runbook: docs/alerts.md#turbinewatchalarm
+      - eval_time: 3m
+        alertname: TurbinewatchAlarm
+        exp_alerts:
+          - exp_labels: {severity: critical, asset: gt1}
+            exp_annotations:
+              summary: Alarm on gt1
+              description: flow, which cannot be judged now; speed.
+              runbook: docs/alerts.md#turbinewatchalarm
+
   - name: an alarm of the whole machine says so
     interval: 1m
     input_series:
@@ -125,6 +150,15 @@ tests:
     alert_rule_test:
       - {eval_time: 20m, alertname: TurbinewatchAlarm, exp_alerts: *without_sensors}
       - {eval_time: 180m, alertname: TurbinewatchAlarm, exp_alerts: *without_sensors}
+
+  - name: an alarm stands between a restart of Prometheus and its first scrape
+    interval: 1m
+    input_series:
+      - {series: 'up{job="turbinewatch", instance="a"}', values: 1x4 _x26 1x9}
+      - {series: 'turbinewatch_alarm{instance="a", asset="gt1"}', values: 1x4 _x26 0x9}
+    alert_rule_test:
+      - {eval_time: 30m, alertname: TurbinewatchAlarm, exp_alerts: *without_sensors}
+      - {eval_time: 31m, alertname: TurbinewatchAlarm}
 
   - name: the alert outlasts its alarm by five minutes, so one that comes and goes pages once
     interval: 1m

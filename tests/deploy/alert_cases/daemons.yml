@@ -13,6 +13,8 @@ tests:
       - {series: 'turbinewatch_alarm{instance="a", asset="gt1"}', values: 0x9 stale 0x50}
       - {series: 'turbinewatch_alarms_total{instance="a", asset="gt1"}', values: 3x9 stale 3x50}
       - {series: 'turbinewatch_state{instance="a", asset="gt1", state="no_data"}', values: 0x9 stale 1x9 0x40}
+      - {series: 'turbinewatch_overdue{instance="a", asset="gt1"}', values: 0x9 stale 0x50}
+      - {series: 'turbinewatch_source_qos{instance="a", broker="b", topic="t"}', values: 1x9 stale _ 1x49}
       - {series: 'turbinewatch_messages_rejected_total{instance="a", reason="retained"}', values: 0+1x60}
       - {series: 'turbinewatch_messages_rejected_total{instance="a", reason="empty"}', values: 0+1x60}
       - {series: 'turbinewatch_messages_rejected_total{instance="a", reason="unused"}', values: 0+1x60}
@@ -103,6 +105,22 @@ tests:
               description: These messages are not scored. The daemon's log names a sender.
               runbook: docs/alerts.md#turbinewatchmessagesrejected
       - {eval_time: 46m, alertname: TurbinewatchMessagesRejected}
+
+  - name: a broker that grants QoS 0, beside one that grants 1 and through a reconnection
+    interval: 1m
+    input_series:
+      - {series: 'turbinewatch_source_qos{instance="a", broker="north:1883", topic="plant/#"}', values: 0x9 stale 0x9 1x5}
+      - {series: 'turbinewatch_source_qos{instance="a", broker="south:1883", topic="plant/#"}', values: 1x30}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: TurbinewatchQosZero
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, broker: "north:1883", topic: "plant/#"}
+            exp_annotations:
+              summary: "The broker north:1883 grants only QoS 0 on plant/#"
+              description: Whatever is published while the daemon at a is away is lost.
+              runbook: docs/alerts.md#turbinewatchqoszero
+      - {eval_time: 22m, alertname: TurbinewatchQosZero}
 
   - name: a failed reload and a full disk, each until it is mended
     interval: 1m

@@ -30,9 +30,10 @@ groups:
               )
               or last_over_time(turbinewatch_alarm[5m])
             )
-            # If no daemon reports the asset any more, the last word of one that is down stands.
+            # If no daemon reports the asset, the last word stands of one that is down, or that a
+            # restarted Prometheus has yet to scrape.
             or max by (asset) (
-              last_over_time(turbinewatch_alarm[1d]) and on (instance) up{job="turbinewatch"} == 0
+              last_over_time(turbinewatch_alarm[1d]) unless on (instance) up{job="turbinewatch"} == 1
             )
           ) > 0
         instant: true
@@ -45,7 +46,7 @@ groups:
       model:
         refId: detail
         expr: |
-          topk by (asset) (1, max by (asset, sensor) (turbinewatch_sensor_contribution_ratio and on (instance, asset) turbinewatch_alarm == 1))
+          topk by (asset) (1, max by (asset, sensor) (turbinewatch_sensor_contribution_ratio and on (instance, asset) turbinewatch_alarm == 1 or turbinewatch_open_alarm{sensor!=""}))
           or on (asset) (
           (
             max by (asset) (
@@ -62,9 +63,10 @@ groups:
               )
               or last_over_time(turbinewatch_alarm[5m])
             )
-            # If no daemon reports the asset any more, the last word of one that is down stands.
+            # If no daemon reports the asset, the last word stands of one that is down, or that a
+            # restarted Prometheus has yet to scrape.
             or max by (asset) (
-              last_over_time(turbinewatch_alarm[1d]) and on (instance) up{job="turbinewatch"} == 0
+              last_over_time(turbinewatch_alarm[1d]) unless on (instance) up{job="turbinewatch"} == 1
             )
           ) > 0
           )
@@ -81,7 +83,7 @@ groups:
         expression: is_number($alert)
     for: 0s
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: critical
     annotations:
@@ -102,6 +104,30 @@ groups:
           and on (asset) (
             last_over_time(turbinewatch_state{state="no_data"}[5m])
             and on (instance) max_over_time(turbinewatch_mqtt_connected[5m]) == 1
+            # Its own broker is there, though another is lost. One never heard may be on either.
+            or last_over_time(turbinewatch_state_reason{reason=~"silent|died|unusable"}[5m])
+          )
+          unless on (asset) last_over_time(turbinewatch_overdue[5m]) == 0
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: detail
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: detail
+        expr: |
+          topk by (asset) (1, max by (asset, reason) (sum_over_time(turbinewatch_state_reason{reason=~'never_heard|silent|source_lost|died|unusable'}[5m])))
+          or on (asset) (
+          min by (asset) (last_over_time(turbinewatch_state{state="no_data"}[5m])) == 1
+          and on (asset) (
+            last_over_time(turbinewatch_state{state="no_data"}[5m])
+            and on (instance) max_over_time(turbinewatch_mqtt_connected[5m]) == 1
+            # Its own broker is there, though another is lost. One never heard may be on either.
+            or last_over_time(turbinewatch_state_reason{reason=~"silent|died|unusable"}[5m])
+          )
+          unless on (asset) last_over_time(turbinewatch_overdue[5m]) == 0
           )
         instant: true
         range: false
@@ -116,12 +142,13 @@ groups:
         expression: is_number($alert)
     for: 15m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: critical
     annotations:
       summary: No data from {{ $labels.asset }}
-      description: The broker is reachable, but no usable sample arrives. The asset is not watched.
+      description: 'The broker is reachable, but no usable sample arrives. The asset is not watched.{{
+        with $values.detail.Labels.reason }} Reason: {{ . }}.{{ end }}'
       runbook: docs/alerts.md#turbinewatchnodata
   - uid: TurbinewatchDegraded
     title: TurbinewatchDegraded
@@ -134,7 +161,58 @@ groups:
         expr: |
           max by (asset) (avg_over_time(turbinewatch_state{state="degraded"}[30m])) > 0.5
           unless on (asset) sum by (instance, asset) (
-            avg_over_time(turbinewatch_state{state!~"degraded|no_data"}[30m])
+            avg_over_time(turbinewatch_state{state!~"degraded|behind|no_data"}[30m])
+          ) > 0.5
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: detail
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: detail
+        expr: |
+          topk by (asset) (1, max by (asset, reason) (sum_over_time(turbinewatch_state_reason{reason=~'sensors_lost|repeating'}[30m])))
+          or on (asset) (
+          max by (asset) (avg_over_time(turbinewatch_state{state="degraded"}[30m])) > 0.5
+          unless on (asset) sum by (instance, asset) (
+            avg_over_time(turbinewatch_state{state!~"degraded|behind|no_data"}[30m])
+          ) > 0.5
+          )
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: math
+        expression: is_number($alert)
+    for: 5m
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: critical
+    annotations:
+      summary: Too few good sensors to judge {{ $labels.asset }}
+      description: 'Samples arrive, but too many readings are missing, frozen or bad. The asset is not
+        watched.{{ with $values.detail.Labels.reason }} Reason: {{ . }}.{{ end }}'
+      runbook: docs/alerts.md#turbinewatchdegraded
+  - uid: TurbinewatchBehind
+    title: TurbinewatchBehind
+    condition: firing
+    data:
+    - refId: alert
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: alert
+        expr: |
+          max by (asset) (avg_over_time(turbinewatch_state{state="behind"}[30m])) > 0.5
+          unless on (asset) sum by (instance, asset) (
+            avg_over_time(turbinewatch_state{state!~"behind|no_data"}[30m])
           ) > 0.5
         instant: true
         range: false
@@ -149,14 +227,137 @@ groups:
         expression: is_number($alert)
     for: 5m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: critical
     annotations:
-      summary: Too few good sensors to judge {{ $labels.asset }}
-      description: Samples arrive, but too many readings are missing, frozen or bad. The asset is not
-        watched.
-      runbook: docs/alerts.md#turbinewatchdegraded
+      summary: Only old samples from {{ $labels.asset }}
+      description: 'They are judged, but the machine''s present state is not known. Reason: old_samples.'
+      runbook: docs/alerts.md#turbinewatchbehind
+  - uid: TurbinewatchLongStop
+    title: TurbinewatchLongStop
+    condition: firing
+    data:
+    - refId: alert
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: alert
+        expr: |
+          min by (asset) (avg_over_time(turbinewatch_overdue[30m])) > 0.5
+          and on (asset) sum by (instance, asset) (
+            avg_over_time(turbinewatch_state{state=~"off|settling"}[30m])
+          ) > 0.5
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: detail
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: detail
+        expr: |
+          topk by (asset) (1, max by (asset, reason) (sum_over_time(turbinewatch_state_reason{reason=~'stopped|standing_idle|started'}[30m])))
+          or on (asset) (
+          min by (asset) (avg_over_time(turbinewatch_overdue[30m])) > 0.5
+          and on (asset) sum by (instance, asset) (
+            avg_over_time(turbinewatch_state{state=~"off|settling"}[30m])
+          ) > 0.5
+          )
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: math
+        expression: is_number($alert)
+    for: 5m
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.asset }} has been off or settling for unusually long'
+      description: 'It is not judged until it runs steadily.{{ with $values.detail.Labels.reason }} Reason:
+        {{ . }}.{{ end }}'
+      runbook: docs/alerts.md#turbinewatchlongstop
+  - uid: TurbinewatchUnwatched
+    title: TurbinewatchUnwatched
+    condition: firing
+    data:
+    - refId: alert
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: alert
+        expr: |
+          min by (asset) (avg_over_time(turbinewatch_overdue[30m])) > 0.5
+          # Left to TurbinewatchBrokerLost.
+          and on (asset) (
+            count_over_time(turbinewatch_overdue[30m]) unless on (instance, asset) (
+              sum_over_time(turbinewatch_state_reason{reason="source_lost"}[30m])
+              > on (instance, asset) count_over_time(turbinewatch_overdue[30m]) / 2
+            )
+          )
+          # Left to TurbinewatchNoData.
+          unless on (asset) min by (asset) (min_over_time(turbinewatch_state{state="no_data"}[16m])) == 1
+          # Left to the rule of the one state that accounts for nearly all of it.
+          unless on (asset) (
+            sum by (instance, asset, state) (avg_over_time(turbinewatch_state{state=~"degraded|behind"}[30m]))
+            or sum by (instance, asset) (avg_over_time(turbinewatch_state{state=~"off|settling"}[30m]))
+          ) > on (instance, asset) group_left () clamp_min(0.8 * avg_over_time(turbinewatch_overdue[30m]), 0.6)
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: detail
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: detail
+        expr: |
+          topk by (asset) (1, max by (asset, reason) (sum_over_time(turbinewatch_state_reason{reason!~'deviation|unfamiliar_input'}[30m])))
+          or on (asset) (
+          min by (asset) (avg_over_time(turbinewatch_overdue[30m])) > 0.5
+          # Left to TurbinewatchBrokerLost.
+          and on (asset) (
+            count_over_time(turbinewatch_overdue[30m]) unless on (instance, asset) (
+              sum_over_time(turbinewatch_state_reason{reason="source_lost"}[30m])
+              > on (instance, asset) count_over_time(turbinewatch_overdue[30m]) / 2
+            )
+          )
+          # Left to TurbinewatchNoData.
+          unless on (asset) min by (asset) (min_over_time(turbinewatch_state{state="no_data"}[16m])) == 1
+          # Left to the rule of the one state that accounts for nearly all of it.
+          unless on (asset) (
+            sum by (instance, asset, state) (avg_over_time(turbinewatch_state{state=~"degraded|behind"}[30m]))
+            or sum by (instance, asset) (avg_over_time(turbinewatch_state{state=~"off|settling"}[30m]))
+          ) > on (instance, asset) group_left () clamp_min(0.8 * avg_over_time(turbinewatch_overdue[30m]), 0.6)
+          )
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: math
+        expression: is_number($alert)
+    for: 30m
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: critical
+    annotations:
+      summary: '{{ $labels.asset }} is not watched most of the time'
+      description: 'Its state keeps changing, so that no single cause lasts.{{ with $values.detail.Labels.reason
+        }} Reason: {{ . }}.{{ end }}'
+      runbook: docs/alerts.md#turbinewatchunwatched
   - uid: TurbinewatchSensorFault
     title: TurbinewatchSensorFault
     condition: firing
@@ -170,6 +371,9 @@ groups:
             sum by (instance, asset, sensor) (sum_over_time(turbinewatch_sensor_fault[30m]))
             / on (instance, asset) group_left ()
             sum by (instance, asset) (count_over_time(turbinewatch_alarm[30m]))
+            unless on (instance, asset) sum by (instance, asset) (
+              avg_over_time(turbinewatch_state{state=~"degraded|no_data"}[30m])
+            ) > 0.5
           ) > 0.5
           unless on (asset) max_over_time(turbinewatch_state{state="off"}[15m]) == 1
         instant: true
@@ -188,6 +392,9 @@ groups:
             sum by (instance, asset, sensor) (sum_over_time(turbinewatch_sensor_fault[30m]))
             / on (instance, asset) group_left ()
             sum by (instance, asset) (count_over_time(turbinewatch_alarm[30m]))
+            unless on (instance, asset) sum by (instance, asset) (
+              avg_over_time(turbinewatch_state{state=~"degraded|no_data"}[30m])
+            ) > 0.5
           ) > 0.5
           unless on (asset) max_over_time(turbinewatch_state{state="off"}[15m]) == 1
           )
@@ -204,7 +411,7 @@ groups:
         expression: is_number($alert)
     for: 15m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: warning
     annotations:
@@ -212,6 +419,54 @@ groups:
       description: 'The model is working without this sensor.{{ with $values.detail.Labels.reason }} Reason:
         {{ . }}.{{ end }}'
       runbook: docs/alerts.md#turbinewatchsensorfault
+- orgId: 1
+  name: turbinewatch-models
+  folder: turbinewatch
+  interval: 2m
+  rules:
+  - uid: TurbinewatchUnfamiliar
+    title: TurbinewatchUnfamiliar
+    condition: firing
+    data:
+    - refId: alert
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: alert
+        expr: max by (asset) (avg_over_time(turbinewatch_state{state="unfamiliar"}[1d])) > 0.5
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: detail
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: detail
+        expr: |
+          topk by (asset) (1, max by (asset, sensor) (sum_over_time(turbinewatch_unfamiliar_input{}[1d])))
+          or on (asset) (
+          max by (asset) (avg_over_time(turbinewatch_state{state="unfamiliar"}[1d])) > 0.5)
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: math
+        expression: is_number($alert)
+    for: 12h
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.asset }} runs in conditions that its model has not seen'
+      description: 'Train on history that covers them.{{ with $values.detail.Labels.sensor }} Unfamiliar
+        input: {{ . }}.{{ end }}'
+      runbook: docs/alerts.md#turbinewatchunfamiliar
 - orgId: 1
   name: turbinewatch-daemons
   folder: turbinewatch
@@ -239,7 +494,7 @@ groups:
         expression: is_number($alert)
     for: 1m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: critical
     annotations:
@@ -268,7 +523,7 @@ groups:
         expression: is_number($alert)
     for: 3m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: critical
     annotations:
@@ -297,7 +552,7 @@ groups:
         expression: is_number($alert)
     for: 1m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: critical
     annotations:
@@ -327,7 +582,7 @@ groups:
         expression: is_number($alert)
     for: 15m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: critical
     annotations:
@@ -346,6 +601,11 @@ groups:
           increase(
             turbinewatch_messages_rejected_total{reason!~"retained|empty|unused|late_or_repeated"}[15m]
           ) > 0
+          # While an asset sends nothing else, these are left to its TurbinewatchNoData.
+          unless on (instance, reason) (
+            turbinewatch_messages_rejected_total{reason=~"not_json|not_an_object|no_sensors|bad_timestamp"}
+            and on (instance) last_over_time(turbinewatch_state_reason{reason="unusable"}[5m])
+          )
         instant: true
         range: false
       relativeTimeRange:
@@ -359,13 +619,42 @@ groups:
         expression: is_number($alert)
     for: 20m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: warning
     annotations:
       summary: 'The daemon at {{ $labels.instance }} keeps rejecting messages: {{ $labels.reason }}'
       description: These messages are not scored. The daemon's log names a sender.
       runbook: docs/alerts.md#turbinewatchmessagesrejected
+  - uid: TurbinewatchQosZero
+    title: TurbinewatchQosZero
+    condition: firing
+    data:
+    - refId: alert
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: alert
+        expr: last_over_time(turbinewatch_source_qos[5m]) == 0
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: math
+        expression: is_number($alert)
+    for: 5m
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: warning
+    annotations:
+      summary: The broker {{ $labels.broker }} grants only QoS 0 on {{ $labels.topic }}
+      description: Whatever is published while the daemon at {{ $labels.instance }} is away is lost.
+      runbook: docs/alerts.md#turbinewatchqoszero
   - uid: TurbinewatchReloadFailed
     title: TurbinewatchReloadFailed
     condition: firing
@@ -388,7 +677,7 @@ groups:
         expression: is_number($alert)
     for: 5m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: warning
     annotations:
@@ -417,7 +706,7 @@ groups:
         expression: is_number($alert)
     for: 2m
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: warning
     annotations:
@@ -446,10 +735,44 @@ groups:
         expression: is_number($alert)
     for: 0s
     noDataState: OK
-    execErrState: Error
+    execErrState: KeepLast
     labels:
       severity: warning
     annotations:
       summary: The daemon at {{ $labels.instance }} keeps restarting
       description: It has started more than three times in half an hour.
       runbook: docs/alerts.md#turbinewatchrestarting
+- orgId: 1
+  name: turbinewatch-prometheus
+  folder: turbinewatch
+  interval: 30s
+  rules:
+  - uid: TurbinewatchPrometheusDown
+    title: TurbinewatchPrometheusDown
+    condition: firing
+    data:
+    - refId: alert
+      datasourceUid: turbinewatch-prometheus
+      model:
+        refId: alert
+        expr: absent(vector(1))
+        instant: true
+        range: false
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: math
+        expression: is_number($alert)
+    for: 2m
+    noDataState: OK
+    execErrState: Alerting
+    labels:
+      severity: critical
+    annotations:
+      summary: Grafana cannot query Prometheus
+      description: No alert is raised or resolved until it can.
+      runbook: docs/grafana.md#turbinewatchprometheusdown
