@@ -59,9 +59,9 @@ def play(program, folder, model_file, later):
     def recent(*arguments, **options):
         return up_to_now(later(*arguments, **options))
 
-    def daemon(*more):
+    def daemon(*more, at=address):
         flags = ["--model", model, "--broker", f"mqtt://127.0.0.1:{port}", *more]
-        return support.daemon(folder, *flags, ready=False, address=address)
+        return support.daemon(folder, *flags, ready=False, address=at)
 
     with (
         stack.webhook() as (receiver, messages),
@@ -78,7 +78,8 @@ def play(program, folder, model_file, later):
                 day.wait_for(f"changes(process_start_time_seconds[1h]) == {starts - 1}")
 
         # Their last samples are from long ago, so they are overdue as soon as the daemon restarts.
-        with support.mosquitto(program("mosquitto"), folder, port), daemon() as running:
+        # Prometheus does not see this daemon, for which they are behind.
+        with support.mosquitto(program("mosquitto"), folder, port), daemon(at=None) as running:
             support.eventually(lambda: support.fetch(f"{running.url}/readyz"))
             _send(port, [message for name in SILENT for message in _payloads(name, later(1))])
             running.wait_for_samples(len(SILENT))

@@ -18,9 +18,7 @@ VARIABLES = {"${asset:raw}": WORN, "$__rate_interval": "1m", "$__range": "3h"}
 OUTAGE = "TurbinewatchPrometheusDown"
 MIRRORED = [rule for rule in GRAFANA_RULES if rule["title"] != OUTAGE]
 # The live run does not bring these about. Their queries meet their faults in promtool.
-NOT_IN_THE_DAY = [
-    f"Turbinewatch{name}" for name in ("LongStop", "Unwatched", "Unfamiliar", "QosZero")
-]
+NOT_IN_THE_DAY = [f"Turbinewatch{name}" for name in ("LongStop", "Unfamiliar", "QosZero")]
 
 
 def filled_in(expression):
