@@ -21,21 +21,27 @@ _SYMPTOMS = re.compile(
     r"|SystemError: .* without (setting an )?exception",
     re.IGNORECASE,
 )
+# Training cannot load its libraries in less, and SciPy's BLAS would retry for ever on the way.
+LEAST_TO_TRAIN = {"-v": 1500 << 20, "-d": 450 << 20}
 
 
-def watch_if_capped() -> None:
+def watch_if_capped(is_training: bool) -> None:
     """With a cap, this returns only in the child."""
     if sys.platform != "linux":
         return
     import resource
 
-    caps = [
-        f"{size >> 20:,} MB (ulimit {flag})"
+    caps = {
+        flag: size
         for flag, limit in (("-v", resource.RLIMIT_AS), ("-d", resource.RLIMIT_DATA))
         if (size := resource.getrlimit(limit)[0]) != resource.RLIM_INFINITY
-    ]
+    }
     if not caps:
         return
+    limits = " and ".join(f"{size >> 20:,} MB (ulimit {flag})" for flag, size in caps.items())
+    complaint = f"Error: out of memory under the limit of {limits}; raise it"
+    if is_training and any(size < LEAST_TO_TRAIN[flag] for flag, size in caps.items()):
+        sys.exit(complaint)
     with tempfile.TemporaryFile("w+", errors="replace") as held:
         if not (child := os.fork()):
             os.dup2(held.fileno(), sys.stderr.fileno())
@@ -50,7 +56,7 @@ def watch_if_capped() -> None:
         held.seek(0)
         has_crashed = -code in (signal.SIGABRT, signal.SIGSEGV, signal.SIGBUS)
         if has_crashed or (code > 0 and any(map(_SYMPTOMS.search, held))):
-            sys.exit(f"Error: out of memory under the limit of {' and '.join(caps)}; raise it")
+            sys.exit(complaint)
         held.seek(0)
         sys.stderr.writelines(held)
     sys.exit(code if code >= 0 else 128 - code)

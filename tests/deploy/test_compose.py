@@ -45,6 +45,7 @@ def test_its_commands_show_a_quiet_fleet_and_then_the_simulated_faults(program, 
     outside_docker = {
         "/model/": f"{tmp_path}/",
         "/state": f"{tmp_path}/state",
+        "/etc/turbinewatch.toml": str(FOLDER / "turbinewatch.toml"),
         "127.0.0.1:1883": f"127.0.0.1:{port}",
         "0.0.0.0:9740": address,
         "--speed 720": "--speed 0",

@@ -33,6 +33,7 @@ def run(command):
         *[("score", "-v", size) for size in (50, 100, 200, 250, 400, 600)],
         *[("score", "-d", size) for size in (20, 70, 130)],
         ("train", "-v", 700),
+        ("train", "-d", 295),
         ("train", "-d", 500),
     ],
 )

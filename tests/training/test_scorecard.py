@@ -11,12 +11,7 @@ from turbinewatch_training.recipe import Recipe
 
 # The aims that are out of reach, by case and figure.
 MISSED = {
-    "wind-fleet": [
-        "Alarms a year for each asset",
-        "Faults found and named, %",
-        "Cleared within 6 days of that, %",
-        "Second faults found and named, %",
-    ],
+    "wind-fleet": ["Faults found and named, %", "Second faults found and named, %"],
     "new-unit": [
         "Faults found and named, %",
         "With further alarms, %",

@@ -79,10 +79,11 @@ class Monitor:
         self._lost_at |= dict.fromkeys(lost - self._lost, time.monotonic())
         self._lost = lost
 
-    def has_lost(self, sources: frozenset[str], heard_at: float) -> bool:
-        """Whether one of them is lost, or has been since the asset was heard."""
-        losses = (self._lost_at[source] for source in sources if source in self._lost_at)
-        return not self._lost.isdisjoint(sources) or any(at >= heard_at for at in losses)
+    def has_lost(self, sources: frozenset[str]) -> bool:
+        return not self._lost.isdisjoint(sources)
+
+    def has_lost_since(self, sources: frozenset[str], heard_at: float) -> bool:
+        return any(self._lost_at[source] >= heard_at for source in sources & self._lost_at.keys())
 
     def table(self, asset: str) -> Table:
         if known := self.assets.get(asset):

@@ -61,7 +61,7 @@ def _by_arrivals(monitor: Monitor, fleet: Fleet, now: Moment) -> Iterator[AssetS
             *(asset.gaps, asset.gap_seconds),
         )
         silence = now.monotonic - heard_at
-        if monitor.has_lost(asset.sources, heard_at):
+        if monitor.has_lost(asset.sources):
             status.cause = Cause.SOURCE_LOST
         elif not asset.assembler.alive:
             status.cause = Cause.DIED
@@ -69,6 +69,8 @@ def _by_arrivals(monitor: Monitor, fleet: Fleet, now: Moment) -> Iterator[AssetS
             status.cause, status.detail = Cause.UNUSABLE, detail
         elif silence > patience or not has_result:
             status.cause = Cause.NEVER_HEARD if status.last_sample_time is None else Cause.SILENT
+        elif monitor.has_lost_since(asset.sources, heard_at):
+            status.cause = Cause.SOURCE_LOST
         elif _repeats(asset, now):
             status.cause = Cause.REPEATING
         status.state = status.cause.state

@@ -121,7 +121,7 @@ def test_a_broker_that_comes_back_is_no_news_of_an_asset(start, later):
     core.is_connected = True
     core.receive([(TOPIC, b"junk")], at=core.now + 1)
     core.wait(1)
-    assert core.shows().startswith("no_data")
+    assert core.shows() == "no_data: source_lost"
     core.play(history[10:])
     assert core.shows() == "normal"
 
