@@ -48,6 +48,9 @@ services:
     command: >-
       run --model /model/model.onnx --broker mqtt://127.0.0.1:1883
       --listen 0.0.0.0:9740 --state-dir /state --config /etc/turbinewatch.toml
+    volumes:
+      - model:/model
+      - ./turbinewatch.toml:/etc/turbinewatch.toml:ro
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:9740/readyz')"]
       interval: 5s

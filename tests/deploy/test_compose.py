@@ -33,6 +33,7 @@ def test_mounted_files_exist_and_grafana_finds_its_dashboards():
     volumes = [volume for service in SERVICES.values() for volume in service.get("volumes", ())]
     mounts = {v.split(":")[1]: FOLDER / v.split(":")[0] for v in volumes if v.startswith(".")}
     assert all(source.exists() for source in mounts.values())
+    assert SERVICES["daemon"]["command"].split("--config ")[1] in mounts
     (provider,) = load("grafana/provisioning/dashboards/turbinewatch.yml")["providers"]
     home = SERVICES["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
     folder, _, name = home.rpartition("/")
