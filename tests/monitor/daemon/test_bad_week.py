@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from core import payloads
+from core import payloads, tags
 from histories import DAY_ROWS, column, fit
 from turbinewatch.engine.states import State
+from turbinewatch.simulation.plant import simulate
 
 STEP, ROWS = 600.0, 7 * DAY_ROWS
 # Three missed samples, and the clock skew that is allowed.
 RECENT = 3 * STEP + 600
 JUNK = b"{", b"", b"<html>", b'{"renamed": 1}', b'{"timestamp": "soon", "speed": 1}'
 FAULTY_SENSORS = {"bearing_temp_1": 6, "vibration_3": 1.5, "lube_oil_pressure": -0.3, "nox": 12}
-ROWS_TO_ALARM = 30
+STEPS_TO_ALARM = 30
+SAME_SEASON = 1_704_067_200.0 + 20 * 86400
 
 
 @dataclass
@@ -22,6 +24,7 @@ class Gateway:
     """One asset's sender, and what the test knows that it has delivered."""
 
     rows: object
+    encode: object
     chance: random.Random
     shift: float = 0.0
     trouble: str = ""
@@ -49,11 +52,11 @@ class Gateway:
         if trouble in ("outage", "forwarded", "swap"):
             return []
         if trouble == "junk":
-            ((topic, _),) = payloads(self.rows[:1])
+            (topic, _), *_ = self.encode(self.rows[:1])
             return [(topic, chance.choice(JUNK))]
         if trouble == "stuck" and self.sent:
             last = self.sent[-1][0]
-            return payloads(self.rows[last : last + 1], now + shift - self.rows.times[last])
+            return self.encode(self.rows[last : last + 1], now + shift - self.rows.times[last])
         new, self.stored = [(row, shift), *self.stored], []
         again = self.sent[-chance.choice([1, 5, 50]) :] if chance.random() < 0.05 else []
         for each, its_shift in new:
@@ -61,7 +64,7 @@ class Gateway:
                 self.sent.append((each, its_shift))
                 self.delivered.append((now, self.rows.times[each] + its_shift))
                 self.delivered_rows.add(each)
-        return [m for each, by in again + new for m in payloads(self.rows[each : each + 1], by)]
+        return [m for each, by in again + new for m in self.encode(self.rows[each : each + 1], by)]
 
     def has_fresh_sample(self, now):
         return any(now - at <= RECENT and now - own <= RECENT for at, own in self.delivered[-99:])
@@ -72,11 +75,15 @@ def other_model(later):
     return fit(later(4000, 4, seed=3)).model
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("seed", "encode", "per_step"),
+    [(0, payloads, 1), (1, payloads, 1), (43, payloads, 1), (2, tags, 1), (3, payloads, 5)],
+)
 def test_never_normal_while_blind_and_no_lasting_fault_without_its_alarm(
-    start, later, model, other_model, seed
+    start, model, other_model, seed, encode, per_step
 ):
-    chance, history = random.Random(seed), later(ROWS, 3, seed=seed)
+    chance = random.Random(seed)
+    history = simulate(ROWS, 3, STEP / per_step, SAME_SEASON, stops=False, seed=seed)
     gateways, faults = {}, {}
     for slot, name in enumerate(history.assets):
         rows = history[history.slots == slot]
@@ -84,8 +91,10 @@ def test_never_normal_while_blind_and_no_lasting_fault_without_its_alarm(
             sensor, onset = chance.choice([*FAULTY_SENSORS]), chance.randrange(100, ROWS - 300)
             column(rows, sensor)[onset:] += FAULTY_SENSORS[sensor]
             faults[name] = sensor, onset
-        gateways[name] = Gateway(rows, random.Random(chance.random()))
-    core = start(history, {"fleet": model, "other": other_model}, assets=[*gateways, "spare"])
+        gateways[name] = Gateway(rows, encode, random.Random(chance.random()))
+    topic = "plant/{asset}/" + ("{sensor}" if encode is tags else "telemetry")
+    models = {"fleet": model, "other": other_model}
+    core = start(history, models, topic=topic, assets=[*gateways, "spare"])
     queued, broker_is_back, rows_normal = [], 0, 0
 
     for row, now in enumerate(history.times[::3]):
@@ -101,6 +110,9 @@ def test_never_normal_while_blind_and_no_lasting_fault_without_its_alarm(
                 broker_is_back = row + chance.choice([1, 20])
         core.is_connected = row >= broker_is_back
         core.receive(queued * core.is_connected, at=now + 1)
+        if encode is tags:
+            # Rows that lack a tag wait for it a little.
+            core.wait(2)
         queued *= not core.is_connected
 
         for name, gateway in gateways.items():
@@ -112,7 +124,8 @@ def test_never_normal_while_blind_and_no_lasting_fault_without_its_alarm(
             else:
                 assert status.cause, (row, name)
             sensor, onset = faults.get(name, ("", ROWS))
-            if not queued and sum(r >= onset for r in gateway.delivered_rows) >= ROWS_TO_ALARM:
+            faulty_rows = sum(each >= onset for each in gateway.delivered_rows)
+            if not queued and faulty_rows >= STEPS_TO_ALARM * per_step:
                 assert [alarm.sensor for alarm in status.alarms] == [sensor], (row, name)
 
     assert sorted((alarm.asset, alarm.sensor) for alarm in core.alarms) == [
