@@ -53,7 +53,7 @@ class _Backlog:
         self.rows = self._new_rows()
         self.waiting: dict[float, dict[int, float]] = {}
         self._times: list[float] = []
-        self._waiting_since = 0.0
+        self._waiting_since = self._released = 0.0
         self.quiet_sweeps = 0
         # The live rows' time, and the arrival since which that has stood still.
         self.live_time = self.alone_since = math.nan
@@ -79,9 +79,10 @@ class _Backlog:
 
     def _release(self, until: float) -> None:
         while self._times and self._times[0] <= until:
-            if (time := heapq.heappop(self._times)) < self.rows.time:
+            if (time := heapq.heappop(self._times)) < self._released:
                 self.rows.close()
                 self.rows = self._new_rows()
+            self._released = time
             self.rows.slot, self.rows.hold = self._live.slot, self._live.hold
             self.rows.add(time, 0.0, self.waiting.pop(time))
 

@@ -235,6 +235,7 @@ class RowBuilder:
             self._intervals = np.full(len(row), self._interval)
         if spare := width - len(row):
             row = np.append(row, np.full(spare, np.nan))
+        if spare := width - len(self._heard):
             self._heard = np.append(self._heard, np.full(spare, -np.inf))
             self._intervals = np.append(self._intervals, np.zeros(spare))
         return row, self._heard

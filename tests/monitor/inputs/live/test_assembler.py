@@ -1,7 +1,11 @@
-from hypothesis import given
+import math
+
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench import Bench, T
+from turbinewatch.inputs.live.assembler import Assembler
+from turbinewatch.inputs.live.table import GrowingTable, Table
 
 TAGS = "{asset}/{sensor}"
 
@@ -106,3 +110,36 @@ def test_changes_alone_rebuild_the_table_in_any_order_and_with_redelivery(rows, 
         expected += [("wt3", 10 * step, list(row))] * bool(changed)
         before = row
     assert bench.rows() == expected
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(
+        st.sampled_from(["forget", "sweep"])
+        | st.tuples(
+            st.none() | st.integers(0, 40),
+            st.dictionaries(
+                st.sampled_from("abc"), st.sampled_from([0.0, 1.0, math.nan]), min_size=1
+            ),
+        ),
+        max_size=25,
+    ),
+    st.booleans(),
+)
+def test_readings_in_any_order_make_rows_at_times_that_were_sent(events, is_recording):
+    table = GrowingTable(10) if is_recording else Table([*"abc"], [3.5, 3.5, math.inf], 10.0)
+    assembler, sent = Assembler(table, 0), set()
+    for turn, event in enumerate(events):
+        arrival = T + 15.0 * turn
+        if event == "forget":
+            assembler.forget()
+        elif event == "sweep":
+            table.close_all_rows()
+        else:
+            sent.add(time := arrival if event[0] is None else T + 4.0 * event[0])
+            values = {table.column(name): value for name, value in event[1].items()}
+            assembler.add(None if event[0] is None else time, arrival, values)
+    table.close_all_rows()
+    assert {time for _, time, _ in table.ready} <= sent
+    assert bool(table.ready) == bool(sent)
+    assert is_recording or {len(packed) for _, _, packed in table.ready} <= {24}
