@@ -139,6 +139,8 @@ class Fleet:
             old.timelines[old_slots],
             old.arrivals[old_slots],
         )
+        if self.model.card.step and self.model.card.step == old.model.card.step:
+            self.engine.states.running.take_stops(slots, old.engine.states.running[old_slots])
         if old.table.sensors != self.table.sensors:
             self.timelines.fingerprints[slots] = ANY_READINGS
         if len(slots := slots[self.arrivals.last[slots] > -np.inf]):

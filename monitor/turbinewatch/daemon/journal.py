@@ -1,7 +1,7 @@
 """A fleet's state on disk: as it was at some moment, and every sample since.
 
 It is written in the same transaction as the alarms, so after a crash the engine carries on as if
-nothing had happened. It is only a cache: another release, or another model, starts afresh.
+nothing had happened. It is only a cache: another model, or another layout, starts afresh.
 """
 
 import hashlib
@@ -9,7 +9,6 @@ import logging
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from importlib.metadata import version
 from typing import Any
 
 import msgspec
@@ -55,7 +54,7 @@ class _Entry(msgspec.Struct, array_like=True):
 class Journal:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._key = f"{version('turbinewatch')}/{_layout(model)}/{model.version}"
+        self._key = f"{_layout(model)}/{model.version}"
         self._batches: list[dict[str, Array]] = []
         self._entries_written = self._assets_written = self._bytes_left = 0
 
@@ -142,7 +141,8 @@ def _layout(model: Model) -> str:
     """Changes whenever the declared state does."""
     blank = _Saved(AssetStates.blank(model, 0), Timelines.blank(0, None))
     arrays = [(name, array.dtype, array.shape) for name, array in blank.arrays()]
-    described = repr([arrays, [field.name for field in fields(OpenAlarm)]])
+    names = [field.name for kind in (OpenAlarm, Samples) for field in fields(kind)]
+    described = repr([arrays, names, _Entry.__struct_fields__])
     return hashlib.sha256(described.encode()).hexdigest()[:8]
 
 

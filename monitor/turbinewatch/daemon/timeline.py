@@ -155,7 +155,7 @@ class Timeline:
         offset = np.maximum(lines.offset[assets], clock + _TICK - first)
         if (returns := lines.was_late[assets]).any():
             leap = np.maximum(first - before[runs.firsts], _leap(lines.interval[assets]))
-            offset = np.where(returns, clock + leap - first, offset)
+            offset[returns] = clock[returns] + (leap - first)[returns]
         self._samples.clock[rows] = clock = times + offset[runs.run]
         lines.newest[assets] = lines.last[assets] = times[runs.lasts]
         lines.clock[assets], lines.offset[assets] = clock[runs.lasts], offset

@@ -42,6 +42,11 @@ class Running(Columns):
             standstill=Standstill.blank(assets),
         )
 
+    def take_stops(self, slots: Ints, other: "Running") -> None:
+        """From a model with the same step, so that a deploy cuts no stop or start short."""
+        self.clock[slots], self.last_off[slots] = other.clock, other.last_off
+        self.standstill[slots] = other.standstill
+
 
 @dataclass
 class Screening(Columns):

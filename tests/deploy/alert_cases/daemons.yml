@@ -142,7 +142,7 @@ tests:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations:
               summary: The daemon at a cannot write its alarm log
-              description: Alarms are still raised, but they are not on disk. Free space before any restart.
+              description: Alarms are still raised, but the log does not take them. Mend the disk before any restart.
               runbook: docs/alerts.md#turbinewatchalarmlogunwritable
       - {eval_time: 11m, alertname: TurbinewatchReloadFailed}
       - {eval_time: 11m, alertname: TurbinewatchAlarmLogUnwritable}

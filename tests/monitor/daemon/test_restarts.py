@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from core import payloads
-from histories import fit
+from histories import column, fit
 from turbinewatch.errors import UserError
 from turbinewatch.outputs.alarm_file import FILE_NAME
 from turbinewatch.outputs.backtest import run_backtest
@@ -56,6 +56,17 @@ def test_an_ignored_assets_alarm_ends_and_comes_back_if_it_is_watched_again(star
     getattr(core, change)(ignore_assets=[])
     core.play(history[300:])
     assert [a.status for a in core.alarms if a.asset == "gt2"] == ["ignored", "raised"]
+
+
+def test_a_deploy_cuts_no_settling_short(start, model, later):
+    history = later(2000, stops=True)
+    started = np.flatnonzero(np.diff(column(history, "speed") > 500))[1] + 1
+    history = history[started - 100 : started + 4]
+    core = start(history, {"fleet": model, "own": fit(later(3000, stops=True, seed=3)).model})
+    core.receive(payloads(history), at=history.times[-1])
+    since = core.status().since
+    core.reload(asset_models={"gt1": "own"})
+    assert (core.shows(), core.status().since) == ("settling: started", since)
 
 
 DAMAGE = {

@@ -711,7 +711,7 @@ groups:
       severity: warning
     annotations:
       summary: The daemon at {{ $labels.instance }} cannot write its alarm log
-      description: Alarms are still raised, but they are not on disk. Free space before any restart.
+      description: Alarms are still raised, but the log does not take them. Mend the disk before any restart.
       runbook: docs/alerts.md#turbinewatchalarmlogunwritable
   - uid: TurbinewatchRestarting
     title: TurbinewatchRestarting
