@@ -73,14 +73,15 @@ class Timelines(Columns):
     def start_after(self, slot: int, time: float) -> None:
         """Count all up to this time as seen, though the samples are not remembered."""
         if time > self.newest[slot]:
-            self.newest[slot] = self.last[slot] = time
+            self.newest[slot], self.last[slot], self.was_late[slot] = time, -np.inf, False
+            self.clock[slot] = max(self.clock[slot], time + self.offset[slot])
             self.count[slot] += REMEMBERED_SAMPLES
 
     def carry_on_from(self, clock: Floats) -> None:
         """Follow the engine's clock, which placing the same samples in other batches may miss."""
-        moved = np.flatnonzero(clock != self.clock)
+        moved = np.flatnonzero(np.isfinite(clock) & (clock != self.clock))
         self.offset[moved] += clock[moved] - self.clock[moved]
-        self.clock[:] = clock
+        self.clock[moved] = clock[moved]
 
 
 class Doubt(NamedTuple):
@@ -157,6 +158,7 @@ class Timeline:
             leap = np.maximum(first - before[runs.firsts], _leap(lines.interval[assets]))
             offset[returns] = clock[returns] + (leap - first)[returns]
         self._samples.clock[rows] = clock = times + offset[runs.run]
+        follows_a_sample = np.isfinite(runs.previous(lines.last[assets], times))
         lines.newest[assets] = lines.last[assets] = times[runs.lasts]
         lines.clock[assets], lines.offset[assets] = clock[runs.lasts], offset
         lines.was_late[assets] = False
@@ -174,8 +176,9 @@ class Timeline:
         starts = np.isinf(before)
         lines.gaps[runs.slots[starts], 0] = np.column_stack([before[starts], times[starts]])
         for row in np.flatnonzero(~starts & (times - before > lines.longest_interval[runs.slots])):
-            self.gaps.append(gap := Gap(int(runs.slots[row]), before[row], times[row]))
-            self._open_gap(*gap)
+            self._open_gap(*(gap := Gap(int(runs.slots[row]), before[row], times[row])))
+            if follows_a_sample[row]:
+                self.gaps.append(gap)
 
     def _place_late(self, row: int, arrival: Arrival | None) -> None:
         lines, slot, time = self._lines, int(self._slots[row]), float(self._times[row])

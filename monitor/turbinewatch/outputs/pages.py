@@ -28,7 +28,7 @@ _REASONS = {
     Cause.SENSORS_LOST: "Too many sensors are missing, frozen or bad",
     Cause.REPEATING: "Every reading repeats the last, so the gateway may be stuck",
     Cause.OLD_SAMPLES: "Its samples are old: a backlog, a replay or a wrong clock",
-    Cause.NEVER_HEARD: "It has never sent a usable sample",
+    Cause.NEVER_HEARD: "No usable sample of it is known",
     Cause.SILENT: "No sample arrives",
     Cause.SOURCE_LOST: "No sample has arrived since its broker was lost",
     Cause.DIED: "Its Sparkplug node reported its death",

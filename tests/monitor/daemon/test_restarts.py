@@ -69,6 +69,19 @@ def test_a_deploy_cuts_no_settling_short(start, model, later):
     assert (core.shows(), core.status().since) == ("settling: started", since)
 
 
+@pytest.mark.parametrize("shift", [0, -3 * 86400], ids=["on time", "set back"])
+def test_a_start_with_another_model_finds_no_false_gap_and_judges_on(start, history, later, shift):
+    core = start(history)
+    core.receive(payloads(history[:300]), at=history.times[299])
+    core.models = {"fleet": fit(later(3000, 3, seed=3)).model}
+    core.restart()
+    assert core.status("gt2").last_sample_time is None
+    core.play(history[300:301])
+    core.restart()
+    core.play(history[301:330], shift)
+    assert (core.shows("gt2"), core.status("gt2").gaps) == ("alarm: deviation", 0)
+
+
 DAMAGE = {
     "junk": "UPDATE journal SET entry = x'00ff' WHERE id = :id",
     "text": "UPDATE journal SET entry = 'text' WHERE id = :id",
