@@ -200,11 +200,11 @@ def test_a_setpoint_that_changes_while_the_clock_is_set_back_is_not_lost(start, 
     core = start(history := later(60), {"own": model}, topic="plant/{asset}/{sensor}")
     for row, now in enumerate(history.times):
         messages = tags(history[row : row + 1], -6000 * (row >= 20))
-        is_sent = row in (0, 22)
+        is_sent = row in (0, 19, 24)
         core.receive([m for m in messages if is_sent or "ambient_pressure" not in m[0]], at=now)
         core.wait(3)
     held = np.frombuffer(core.monitor.assets["gt1"].assembler.held)
-    assert held[1] == pytest.approx(column(history, "ambient_pressure")[22], abs=1e-3)
+    assert held[1] == pytest.approx(column(history, "ambient_pressure")[24], abs=1e-3)
 
 
 def test_a_sparkplug_nodes_stored_backlog_is_judged(start, later):
