@@ -88,9 +88,10 @@ def follow_alarm(
         quiet = np.delete(is_low, Chart.CHANGE, axis=1).all(axis=1)
         quiet &= (bands.by_memory[0].ratio[rows] < bands.room[rows]).all(axis=1)
     # Losing the blamed sensor must not clear its alarm.
-    visible = is_step & ~block.unknown[rows, own].any(axis=1)
+    is_lost = block.unknown[rows, own].any(axis=1)
     # Nor does backlog from before it was raised say that it has ended.
-    visible &= ~(block.fills_gap[rows] & (block.times[rows] < alarm.raised_at))
+    is_earlier = block.fills_gap[rows] & (block.times[rows] < alarm.raised_at)
+    visible = is_step & ~is_lost & ~is_earlier
     runs = Runs(block.slots[rows])
     quiet_steps = runs.streak(np.array([alarm.quiet_steps]), quiet & visible, ~quiet & visible)
     ends = visible & calm & (quiet_steps >= max(round(model.card.alarm.off_delay), 1))
@@ -99,7 +100,7 @@ def follow_alarm(
     if alarm.is_stuck:
         # It was the flat reading that raised the alarm, which gives way to the sensor's own fault.
         is_stuck = np.logical_and.accumulate(block.is_flat[rows, own[0]])
-        ends |= is_stuck & frozen & ~visible & is_step
+        ends |= is_stuck & frozen & is_lost & is_step
     urgency = bands.short_sizes[rows, own or slice(None)].max(axis=1)
     has_lasted = (block.times[rows] - alarm.raised_at >= accept_after) & (
         seen.memory.pacing.count[rows] >= alarm.acceptable_on

@@ -125,6 +125,15 @@ def test_a_healthy_backlog_does_not_clear_an_alarm_that_came_after_it(start, lat
     assert (core.alarms, core.monitor.samples_scored) == ([alarm], 1500)
 
 
+def test_a_backlog_that_has_the_fault_too_does_not_end_the_alarm_of_a_reading_at_zero(start, later):
+    core = start(history := later(200))
+    column(history, "lube_oil_pressure")[20:] = 0
+    core.play(history[np.r_[:20, 150:200]])
+    (alarm,) = core.alarms
+    core.receive(payloads(history[20:150]))
+    assert [(each.id, each.status) for each in core.alarms] == [(alarm.id, "raised")]
+
+
 @pytest.mark.parametrize(
     ("times", "gaps"),
     [
