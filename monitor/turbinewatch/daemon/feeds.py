@@ -102,7 +102,6 @@ class Feeds:
         for subscription in self._subscriptions():
             subscription.close()
         self._save(with_habits=True)
-        self._monitor.commit(closing=True)
 
     def _subscriptions(self) -> list[Subscription]:
         leaving = [other.subscription for other in self._retirements if other.subscription]

@@ -26,6 +26,7 @@ from turbinewatch.engine.alarms import AlarmEvent, Change, OpenAlarm
 from turbinewatch.engine.results import Results
 from turbinewatch.engine.states import Cause, State
 from turbinewatch.engine.steps import Stamps
+from turbinewatch.engine.stops import Stops
 from turbinewatch.inputs.instants import format_instant
 from turbinewatch.inputs.live.assembler import Assembler
 from turbinewatch.inputs.live.interruptions import Interruptions
@@ -241,11 +242,10 @@ class Fleet:
 
 
 def table_for(model: Model) -> Table:
-    card, off = model.card, model.card.alarm.off
-    off_column = card.sensor_names.index(off.sensor) if off else 0
+    card, stops = model.card, Stops(model.card)
 
     def is_off(row: Floats) -> bool:
-        return bool(off and off.holds(row[off_column]))
+        return bool(stops.says_off(row[None])[0])
 
     patience = [(sensor.longest_flat or np.inf) + 0.5 for sensor in card.sensors]
     return Table(card.sensor_names, patience, card.step, is_off)

@@ -55,14 +55,14 @@ class Monitor:
         with self.lock:
             self.config, self.models = config, models
             self.max_clock_skew = parse_duration(config.max_clock_skew)
-            self.no_data_after = parse_duration(config.no_data_after or "0")
+            no_data_after = parse_duration(config.no_data_after or "0")
             before = list(self.fleets.values())
             self.fleets = {
                 version: self.fleets.get(version) or Fleet(model, self.alarm_log)
                 for version, model in {model.version: model for model in models.values()}.items()
             }
             for fleet in self.fleets.values():
-                fleet.max_clock_skew, fleet.no_data_after = self.max_clock_skew, self.no_data_after
+                fleet.max_clock_skew, fleet.no_data_after = self.max_clock_skew, no_data_after
                 fleet.journal.start_over()
             for fleet in dict.fromkeys([*before, *self.fleets.values()]):
                 self._move_out_of(fleet)

@@ -7,7 +7,7 @@ import numpy as np
 from turbinewatch.arrays import Flags, Floats, Ints
 from turbinewatch.engine.columns import Columns
 from turbinewatch.engine.results import Results
-from turbinewatch.engine.runs import Runs, selection
+from turbinewatch.engine.runs import Runs
 from turbinewatch.model.model import Chart, Model
 
 TRAIL_ROWS = 120
@@ -101,7 +101,7 @@ class Recent:
         if not (chosen := (results.counts | stands_in) & ~is_old).any():
             return
         if not chosen.all():
-            results = results[selection(chosen)]
+            results = results[chosen]
             runs = Runs(results.slots)
         self._follow(results, runs)
         if (lacking := len(shown) - len(self._newest or ())) > 0:

@@ -63,8 +63,8 @@ class Service:
                 self._feeds.pause()
             systemd.notify("STOPPING=1")
             monitor.score_ready(closing=True)
-            monitor.commit(closing=True)
             self._feeds.close()
+            monitor.commit(closing=True)
             self._alarm_log.check_nothing_is_lost()
         log.info("stopped")
 

@@ -49,7 +49,7 @@ def _by_arrivals(monitor: Monitor, fleet: Fleet, now: Moment) -> Iterator[AssetS
     intervals = arrivals.interval(lines.interval, now.date - times)
     # One that has never been heard may take as long as the history's rows did.
     intervals = np.where(np.isinf(times), lines.interval, intervals)
-    patiences = np.full(count, monitor.no_data_after or patience_for(intervals))
+    patiences = np.full(count, fleet.no_data_after or patience_for(intervals))
     for asset, heard_at, time, interval, patience, has_result in zip(
         *(fleet.assets, arrivals.last.tolist(), times.tolist(), intervals.tolist()),
         *(patiences.tolist(), fleet.recent.has_result(count).tolist()),

@@ -31,12 +31,15 @@ CREATE TABLE alarms (
 );
 CREATE INDEX alarms_by_asset ON alarms (asset, raised_at);
 """
+CREATE_JOURNAL = (
+    "CREATE TABLE journal (id INTEGER PRIMARY KEY, fleet TEXT NOT NULL, entry BLOB NOT NULL)"
+)
 # What brings a log of each earlier format up to date. Format 0 is an empty file.
 _MIGRATIONS = {
     0: f"""
 CREATE TABLE identity (name TEXT NOT NULL);
 CREATE TABLE assets (name TEXT PRIMARY KEY);
-CREATE TABLE journal (id INTEGER PRIMARY KEY, fleet TEXT NOT NULL, entry BLOB NOT NULL);
+{CREATE_JOURNAL};
 CREATE INDEX journal_by_fleet ON journal (fleet);
 {_ALARMS}""",
     1: f"""

@@ -17,6 +17,7 @@ from turbinewatch.errors import UserError
 from turbinewatch.inputs.instants import format_instant
 from turbinewatch.names import printable
 from turbinewatch.outputs.alarm_file import (
+    CREATE_JOURNAL,
     FILE_NAME,
     SELECT_ALARMS,
     alarm_of,
@@ -34,7 +35,6 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 2.0
 # Begins the keys of the journal's entries that belong to no fleet.
 KEPT = "kept/"
-_JOURNAL = "CREATE TABLE journal (id INTEGER PRIMARY KEY, fleet TEXT NOT NULL, entry BLOB NOT NULL)"
 _KNOWN_ASSETS = """
 SELECT name, coalesce(max(number), 0), max(coalesce(cleared_at, raised_at))
 FROM assets LEFT JOIN alarms ON asset = name GROUP BY name ORDER BY assets.rowid
@@ -68,12 +68,12 @@ class AlarmLog:
         self._path = folder / FILE_NAME
         self._database: sqlite3.Connection | None = None
         self._unwritten: list[Statement] = []
-        # The assets and alarms that the log has not taken yet, and whether they are safe meanwhile.
-        self._changes = Rescued()
+        # Whether the changes are safe meanwhile, and whether their copy is still to be cleared.
         self._is_rescued = self._rescue_is_stale = True
         self._retry_at = 0.0
         self.writable = True
         with naming(self._path):
+            # The assets and alarms that the log has not taken yet.
             self._changes = read_rescued(folder)
             try:
                 reader = self._database = open_to_write(self._path)
@@ -196,7 +196,7 @@ class AlarmLog:
             log.warning("the saved state is damaged (%s); the charts start afresh", error)
             # Dropping the table would have to read its damaged pages.
             self._unwritten.append((f"ALTER TABLE journal RENAME TO damaged_{time.time_ns()}", ()))
-            self._unwritten.append((_JOURNAL, ()))
+            self._unwritten.append((CREATE_JOURNAL, ()))
             return []
         return [((key or b"").decode(errors="replace"), entry or b"") for key, entry in rows]
 

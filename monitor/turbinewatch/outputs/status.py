@@ -50,11 +50,11 @@ class SourceStatus(NamedTuple):
     subscribed: bool
     trouble: str
     # The broker's answers on this connection. None where it has given none.
-    session_present: bool | None = None
-    session_seconds: float | None = None
-    qos: int | None = None
+    session_present: bool | None
+    session_seconds: float | None
+    qos: int | None
     # What those answers mean for the user, in sentences, where they promise less than was asked.
-    shortfalls: tuple[str, ...] = ()
+    shortfalls: tuple[str, ...]
 
 
 class ModelStatus(NamedTuple):

@@ -22,13 +22,15 @@ def with_usual_stops(prepared: Prepared, inputs: list[str], tuning: Tuning) -> A
     settings, history = prepared.alarm, prepared.history
     if not settings.off:
         return settings
-    off = screen_rows(history, prepared.clock, settings, tuning).state == State.OFF
+    screening = screen_rows(history, prepared.clock, settings, tuning)
+    off = screening.state == State.OFF
     signs = {sign.sensor for sign in (settings.off, *settings.running_signs)}
     demands = (_demand(n, history.columns([n])[:, 0], off) for n in inputs if n not in signs)
     demand = max(filter(None, demands), key=lambda found: found[0], default=(0, None))[1]
-    settings = replace(settings, demand=demand)
+    if demand:
+        settings = replace(settings, demand=demand)
+        screening = screen_rows(history, prepared.clock, settings, tuning)
 
-    screening = screen_rows(history, prepared.clock, settings, tuning)
     judged = screening.cause == Cause.NONE
     ends = ~judged & np.append(judged[1:] | (np.diff(history.slots) > 0), True)
     of_stops = np.isin(screening.state, [State.OFF, State.SETTLING])

@@ -70,7 +70,9 @@ def prepare(history: History, recipe: Recipe) -> Prepared:
     running = screening.state == State.NORMAL
     labelled = np.zeros(len(history), bool) if history.labels is None else history.labels != ""
     # A historian repeats the last row through an outage.
-    stuck = (screening.flat_for > 0).all(axis=1) & (len(history.sensors) > 3)
+    stuck = (screening.flat_for > 0).all(axis=1) & (
+        len(history.sensors) >= tuning.sensors_to_repeat
+    )
     healthy = running & ~labelled & ~stuck
     unused = {
         "repeated time": repeated,

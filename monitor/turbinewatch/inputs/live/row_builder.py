@@ -142,15 +142,12 @@ class RowBuilder:
         self._heard, self._intervals = np.where(np.isnan(row), -np.inf, time), np.zeros(len(row))
 
     def take_over(self, old: "RowBuilder", columns: list[int]) -> None:
-        """Carry on from another builder; `columns` says where each of its own goes."""
+        """Carry on from a builder with no open row; `columns` says where each of its own goes."""
         row = np.full(len(self._table.sensors) + 1, np.nan)
         row[columns] = old._arrays()[0]
         self.resume(max(old.time, self.time), row[:-1])
         self.alive, self.hold = old.alive, old.hold
         self._dated_until = max(old._dated_until, self._dated_until)
-        if fresh := {columns[c]: value for c, value in old._fresh.items() if columns[c] >= 0}:
-            self._fresh, self._row_time, self._row_ends = fresh, old._row_time, old._row_ends
-            self._table.open.add(self)
 
     def forget(self) -> None:
         self.close()

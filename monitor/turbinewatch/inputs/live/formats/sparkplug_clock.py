@@ -26,11 +26,10 @@ class MetricClock(msgspec.Struct, array_like=True):
     # Whether messages may have passed unseen since then.
     interrupted: bool = True
 
-    def date_birth(self, stamped: float, sent: float) -> float:
+    def date_birth(self, stamped: float, sent: float) -> None:
         """In a birth, a metric's own time is that of its last change."""
         self.stamped, self.sent, self.chosen = stamped, sent, sent or stamped
         self.interrupted = False
-        return self.chosen
 
     def date(self, stamped: float, sent: float, values: dict[str, float]) -> float:
         if not (stamped and sent):
